@@ -1,0 +1,1 @@
+"""The program: command line, API client, importers and the local stack."""

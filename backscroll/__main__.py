@@ -1,0 +1,3 @@
+from backscroll.cli.app import main
+
+main()

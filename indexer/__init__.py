@@ -1,0 +1,1 @@
+"""Follows the log into OpenSearch, and rebuilds and verifies the index."""

@@ -1,0 +1,1 @@
+"""What the index holds: text analysis, field names and index settings."""
