@@ -1,0 +1,54 @@
+"""Serves the page and its files. They hold no data, so they need no key."""
+
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+_STATIC = Path(__file__).with_name("static")
+
+_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    # Only static/js/markdown.js may turn a string into markup.
+    "require-trusted-types-for 'script'",
+    "trusted-types markdown",
+)
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    # Otherwise a browser looks up the host of each link in a transcript.
+    "X-DNS-Prefetch-Control": "off",
+    # File names carry no version, so an upgrade must not leave old modules beside new ones.
+    "Cache-Control": "no-cache",
+}
+
+
+class _Files(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_HEADERS)
+        return response
+
+
+async def _page(request: Request) -> Response:
+    return FileResponse(_STATIC / "index.html", headers=_HEADERS)
+
+
+routes: list[BaseRoute] = [
+    Route("/", _page),
+    Route("/sessions/{id}", _page),
+    Mount("/static", _Files(directory=_STATIC)),
+]
