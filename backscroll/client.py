@@ -1,0 +1,185 @@
+"""The typed client of the API. See docs/client.md."""
+
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Self
+from urllib.parse import quote
+
+import msgspec
+from msgspec.structs import replace
+
+from backscroll import credentials
+from backscroll.errors import ExitCode, Problem
+from backscroll.transport import ApiError, Transport, Unreachable
+from service.wire import limits
+from service.wire.answers import (
+    Committed,
+    Event,
+    EventPage,
+    Identity,
+    Noted,
+    Projects,
+    Published,
+    Refused,
+    Registered,
+    SessionPage,
+)
+from service.wire.requests import (
+    History,
+    NewNote,
+    NewSession,
+    Publication,
+    ReadQuery,
+    SessionPatch,
+    SessionQuery,
+)
+
+__all__ = ["ApiError", "Client", "PublicationRefused", "Unreachable"]
+
+
+class PublicationRefused(ApiError):
+    """Some sessions were refused. The others, in `published`, are retained all the same."""
+
+    def __init__(self, error: ApiError) -> None:
+        super().__init__(error.status, error.code, error.message, error.details)
+        self.published = msgspec.convert(error.details, Published)
+        self.refused = msgspec.convert(error.details["refused"], list[Refused])
+
+
+class Client:
+    """A key's calls on its project. Use it from one thread at a time."""
+
+    def __init__(
+        self, url: str, key: str, project_id: str | None = None, *, timeout: float = 120, retries: int = 2
+    ) -> None:
+        self._transport = Transport(url, key, timeout, retries)
+        self.url = self._transport.url
+        if project_id is not None:
+            self.project_id = project_id
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """The client that BACKSCROLL_URL and BACKSCROLL_KEY describe, or else `credentials.json`."""
+        found = credentials.load()
+        return cls(found.url, found.key, found.project_id)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @cached_property
+    def project_id(self) -> str:
+        """A key names one project, so the server can tell which."""
+        return self._transport.call("GET", "/projects", Projects).items[0].id
+
+    def identity(self) -> Identity:
+        return self._transport.call("GET", "/me", Identity)
+
+    def sessions(self, query: SessionQuery | None = None) -> SessionPage:
+        """One page of the feed or, with `q`, of a search."""
+        page = self._transport.call("GET", self._path("sessions"), SessionPage, query=query)
+        # A server that ignores `scope` searches titles, and its results would pass for those of transcripts.
+        if query and query.scope and page.scope != query.scope:
+            raise Problem(
+                f"{self.url} did not confirm that it searched the {query.scope} scope. Upgrade the server.",
+                ExitCode.UNAVAILABLE,
+            )
+        return page
+
+    def pages(self, query: SessionQuery | None = None) -> Iterator[SessionPage]:
+        """Every page, each fetched when it is wanted. If none raises, each session came exactly once."""
+        query = query or SessionQuery()
+        while True:
+            page = self.sessions(query)
+            yield page
+            if page.next_cursor is None:
+                return
+            query = replace(query, cursor=page.next_cursor)
+
+    def read(self, id: str, query: ReadQuery | None = None) -> EventPage:
+        """One page of a session's events."""
+        return self._transport.call("GET", self._path("sessions", id), EventPage, query=query)
+
+    def event_pages(self, id: str, query: ReadQuery | None = None) -> Iterator[EventPage]:
+        """Every page of the prefix that is committed when the first is read."""
+        query = query or ReadQuery(limit=limits.PAGE_SIZE)
+        while True:
+            page = self.read(id, query)
+            yield page
+            if page.page_next_after is None:
+                return
+            query = ReadQuery(after=page.page_next_after, through=page.snapshot_through, limit=query.limit)
+
+    def events(self, id: str, query: ReadQuery | None = None) -> Iterator[Event]:
+        for page in self.event_pages(id, query):
+            yield from page.events
+
+    def follow(self, id: str, query: ReadQuery | None = None, *, interval: float = 1) -> Iterator[EventPage]:
+        """The session's pages and then, without end, a page whenever events have arrived."""
+        query = query or ReadQuery(limit=limits.PAGE_SIZE)
+        polling = False
+        while True:
+            for page in self.event_pages(id, query):
+                if page.events or not polling:
+                    yield page
+            query, polling = ReadQuery(after=page.resume_after, limit=query.limit), True
+            time.sleep(interval)
+
+    def publish(self, sessions: list[NewSession]) -> Published:
+        """Retain messages. Raises `PublicationRefused` if any session is refused."""
+        try:
+            return self._transport.call("POST", self._path("publications"), Published, body=Publication(sessions))
+        except ApiError as error:
+            if "refused" in error.details:
+                raise PublicationRefused(error) from None
+            raise
+
+    def register(self, root: NewSession) -> Registered:
+        """Register a conversation older than its retention. It is unavailable until `import_history`."""
+        return self._transport.call("POST", self._path("sessions"), Registered, body=root)
+
+    def import_history(self, id: str, history: History) -> Committed:
+        return self._transport.call("POST", self._path("sessions", id, "history"), Committed, body=history)
+
+    def patch(self, id: str, changes: SessionPatch) -> Committed:
+        return self._transport.call("PATCH", self._path("sessions", id), Committed, body=changes)
+
+    def delete(self, id: str) -> Committed:
+        return self._transport.call("DELETE", self._path("sessions", id), Committed)
+
+    def note(self, id: str, text: str, client_request_id: str) -> Noted:
+        """Record a private note. The same `client_request_id` and text reuse it."""
+        note = NewNote(text, client_request_id)
+        return self._transport.call("POST", self._path("sessions", id, "notes"), Noted, body=note)
+
+    def wait_until_searchable(self, sequence: int, *, patience: float = 60) -> None:
+        """Wait for as long as the indexer keeps working, and give up `patience` seconds after it stops."""
+        # The feed's ceiling is the head of the log; only a search's says what is searchable.
+        probe = SessionQuery(q="backscroll", match="all", limit=1)
+        reached, deadline = -1, time.monotonic() + patience
+        while True:
+            try:
+                self.sessions(replace(probe, min_sequence=sequence))
+                return
+            except ApiError as error:
+                if error.status != 503:
+                    raise
+            ceiling = self.sessions(probe).snapshot.ceiling
+            if ceiling > reached >= 0:
+                deadline = time.monotonic() + patience
+            elif time.monotonic() >= deadline:
+                raise Problem(
+                    f"The changes up to sequence {sequence} are retained, but the indexer stopped at {ceiling}. "
+                    "See `backscroll status`, and check that it is running.",
+                    ExitCode.UNAVAILABLE,
+                )
+            reached = ceiling
+
+    def _path(self, *segments: str) -> str:
+        return "/projects/" + "/".join(quote(each, safe="", errors="replace") for each in (self.project_id, *segments))
