@@ -1,0 +1,57 @@
+"""The Postgres and OpenSearch of one data folder."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from backscroll.stack.addresses import announced
+from backscroll.stack.claim import claimed
+from backscroll.stack.folders import reachable
+from backscroll.stack.opensearch import OpenSearch
+from backscroll.stack.postgres import Postgres
+
+
+@dataclass(frozen=True)
+class Servers:
+    """Where the two stores are, and the process of each one that is private."""
+
+    database_url: str = field(repr=False)
+    opensearch_url: str = field(repr=False)
+    postgres: Postgres | None
+    opensearch: OpenSearch | None
+
+    @property
+    def private(self) -> list[Postgres | OpenSearch]:
+        return [server for server in (self.postgres, self.opensearch) if server]
+
+
+@contextmanager
+def private_servers(folder: Path) -> Iterator[Servers]:
+    """Run a private Postgres and OpenSearch on the data in `folder`. Both are ready inside the block."""
+    with claimed(folder), starting_servers(folder) as servers:
+        for server in servers.private:
+            server.wait_until_ready()
+        yield servers
+
+
+@contextmanager
+def starting_servers(
+    folder: Path, database_url: str | None = None, opensearch_url: str | None = None
+) -> Iterator[Servers]:
+    """In a claimed folder, start a private server for each URL that is not given, without waiting for it."""
+    postgres = opensearch = None
+    with ExitStack() as stack:
+        if not database_url:
+            postgres = Postgres(stack.enter_context(reachable(folder / "postgres")), data_folder=folder)
+            stack.callback(postgres.stop)
+            database_url = postgres.url
+        if not opensearch_url:
+            opensearch = OpenSearch(stack.enter_context(reachable(folder / "opensearch")), data_folder=folder)
+            stack.callback(opensearch.stop)
+            opensearch_url = opensearch.url
+        servers = Servers(database_url, opensearch_url, postgres, opensearch)
+        stack.enter_context(announced(folder, database_url, opensearch_url))
+        for server in reversed(servers.private):  # OpenSearch takes longest
+            server.start()
+        yield servers
