@@ -1,5 +1,6 @@
 """The typed client of the API. See docs/client.md."""
 
+import sys
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -92,28 +93,34 @@ class Client:
             )
         return page
 
-    def pages(self, query: SessionQuery | None = None) -> Iterator[SessionPage]:
-        """Every page, each fetched when it is wanted. If none raises, each session came exactly once."""
+    def pages(self, query: SessionQuery | None = None, *, at_most: int | None = None) -> Iterator[SessionPage]:
+        """Every page, or those of the first `at_most` sessions. If none raises, each session came exactly once."""
         query = query or SessionQuery()
-        while True:
-            page = self.sessions(query)
+        left = sys.maxsize if at_most is None else at_most
+        while left > 0:
+            page = self.sessions(replace(query, limit=min(query.limit, left)))
             yield page
             if page.next_cursor is None:
                 return
+            left -= len(page.items)
             query = replace(query, cursor=page.next_cursor)
 
     def read(self, id: str, query: ReadQuery | None = None) -> EventPage:
         """One page of a session's events."""
         return self._transport.call("GET", self._path("sessions", id), EventPage, query=query)
 
-    def event_pages(self, id: str, query: ReadQuery | None = None) -> Iterator[EventPage]:
-        """Every page of the prefix that is committed when the first is read."""
+    def event_pages(
+        self, id: str, query: ReadQuery | None = None, *, at_most: int | None = None
+    ) -> Iterator[EventPage]:
+        """The pages of the prefix that is committed when the first is read, or of its first `at_most` events."""
         query = query or ReadQuery(limit=limits.PAGE_SIZE)
-        while True:
-            page = self.read(id, query)
+        left = sys.maxsize if at_most is None else at_most
+        while left > 0:
+            page = self.read(id, replace(query, limit=min(query.limit, left)))
             yield page
             if page.page_next_after is None:
                 return
+            left -= len(page.events)
             query = ReadQuery(after=page.page_next_after, through=page.snapshot_through, limit=query.limit)
 
     def events(self, id: str, query: ReadQuery | None = None) -> Iterator[Event]:

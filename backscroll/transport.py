@@ -112,11 +112,10 @@ class Transport:
 
 
 def _connection_to(url: str, timeout: float) -> http.client.HTTPConnection:
-    kinds = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
     try:
         address = urlsplit(url)
-        if address.scheme in kinds and address.hostname:
-            kind = kinds[address.scheme]
+        if address.scheme in ("http", "https") and address.hostname:
+            kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
             return kind(address.hostname, address.port or kind.default_port, timeout=timeout)
     except (ValueError, http.client.InvalidURL):
         pass

@@ -32,7 +32,7 @@ class LazyGroup(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         # Typer lists commands, and suggests one for a typo, from these keys.
-        self.commands = dict.fromkeys(MODULES)  # type: ignore[arg-type]
+        self.commands: dict[str, Any] = dict.fromkeys(MODULES)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in MODULES and self.commands[cmd_name] is None:

@@ -1,11 +1,20 @@
 """What every command needs to write to a terminal."""
 
+import os
 import re
 import sys
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+INDENT = "  "
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Controls other than tab and line feed, the characters that reorder or break a line, and lone surrogates.
-_HARMFUL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+HARMFUL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BLANKS = re.compile(r"[\t\n ]+")
 
 
@@ -15,7 +24,7 @@ def safe(text: str) -> str:
     Tabs and line feeds stay. Give the result to Rich as a `Text`, so that it is not read as markup.
     """
     plain = _COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    return _HARMFUL.sub("\ufffd", plain)
+    return HARMFUL.sub("\ufffd", plain)
 
 
 def one_line(text: str) -> str:
@@ -27,6 +36,29 @@ def tell(message: str) -> None:
     """Say something to the user, apart from the command's output."""
     sys.stdout.flush()
     print(one_line(message), file=sys.stderr)
+
+
+def console() -> "Console":
+    """A console on standard output that interprets nothing in its text, and is plain under NO_COLOR."""
+    from rich.console import Console
+
+    styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return Console(markup=False, emoji=False, highlight=False, color_system="auto" if styled else None)
+
+
+def print_indented(console: "Console", text: "Text", width: int) -> None:
+    """Print text, wrapped at words, clear of the margin where a heading could be forged."""
+    for line in text.wrap(console, max(width - len(INDENT), 2)):
+        line.rstrip()
+        console.print(text.assemble(INDENT, line), soft_wrap=True)
+
+
+def local_time(epoch_milliseconds: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(epoch_milliseconds // 1000))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def examples(*lines: str) -> str:
