@@ -1,0 +1,146 @@
+"""Writes sessions in the native format, while others may be changing them."""
+
+import shutil
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import IO
+
+import msgspec
+from msgspec.structs import replace
+
+from backscroll.client import ApiError, Client
+from backscroll.importers.formats.native import NativeSession
+from service.wire import limits
+from service.wire.answers import EventPage, MessageEvent
+from service.wire.common import Context, MatchMode, Status
+from service.wire.requests import NewMessage, SessionQuery
+from service.wire.times import to_millis
+
+_READERS = 4
+_READ_AHEAD = 16
+_HELD_BYTES = 1024 * 1024
+_MODES: list[MatchMode | None] = [None, "all", "fuzzy", "any"]
+
+
+def list_ids(client: Client, query: SessionQuery, statuses: list[Status]) -> list[str]:
+    """The ids of the sessions that match, each once. All that match throughout the call are among them."""
+    ids: dict[str, None] = {}
+    query = replace(query, limit=limits.PAGE_SIZE)
+    firsts = [client.sessions(replace(query, status=status, limit=1)) for status in statuses]
+    # A search that finds nothing loosens its match, and a part of the whole must not bring in looser matches.
+    mode = min((_MODES.index(page.match_mode) for page in firsts if page.items), default=len(_MODES))
+    for status in statuses:
+        _collect(client, replace(query, status=status), mode, ids)
+    if len(statuses) > 1 and client.sessions(replace(query, limit=1)).snapshot.ceiling != firsts[0].snapshot.ceiling:
+        # A session may have moved from the second list to the first between the two.
+        _collect(client, replace(query, status=statuses[0]), mode, ids)
+    return list(ids)
+
+
+def _collect(client: Client, query: SessionQuery, mode: int, ids: dict[str, None]) -> None:
+    """Starting again after each conflict might never end, so the span of start times is halved as well.
+
+    The shorter a traversal, the less likely it is to be disturbed, and one of a single page cannot be.
+    """
+    spans = [query]
+    while spans:
+        span = spans.pop()
+        starts: set[int] = set()
+        try:
+            for page in client.pages(span):
+                if _MODES.index(page.match_mode) > mode:
+                    break
+                ids.update(dict.fromkeys(item.id for item in page.items))
+                starts.update(item.started_at for item in page.items)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            spans += _split(span, sorted(starts)[len(starts) // 2]) if starts else [span]
+
+
+def _split(span: SessionQuery, middle: int) -> list[SessionQuery]:
+    """The parts of a span before, at and after a time. Both bounds of a span are exclusive."""
+    parts = [replace(span, started_after=middle - 1, started_before=middle + 1)]
+    if span.started_after is None or to_millis(span.started_after) < middle - 1:
+        parts.append(replace(span, started_before=middle))
+    if span.started_before is None or to_millis(span.started_before) > middle + 1:
+        parts.append(replace(span, started_after=middle))
+    return parts
+
+
+def write_sessions(connect: Callable[[], Client], ids: list[str], output: IO[bytes]) -> Iterator[bool]:
+    """Write a line for each session, in order. Yields False for one that was deleted or hidden since it was listed."""
+    own = threading.local()
+
+    def fetch(id: str) -> IO[bytes] | None:
+        if not hasattr(own, "client"):
+            own.client = stack.enter_context(connect())
+        return _line(own.client, id)
+
+    def write(fetched: Future[IO[bytes] | None]) -> bool:
+        if (line := fetched.result()) is None:
+            return False
+        with line:
+            shutil.copyfileobj(line, output)
+        return True
+
+    with ExitStack() as stack, ThreadPoolExecutor(_READERS) as threads:
+        ahead: deque[Future[IO[bytes] | None]] = deque()
+        for id in ids:
+            ahead.append(threads.submit(fetch, id))
+            if len(ahead) == _READ_AHEAD:
+                yield write(ahead.popleft())
+        yield from map(write, ahead)
+
+
+def _line(client: Client, id: str) -> IO[bytes] | None:
+    """A session's line, set aside until it is whole: the session may be huge, and may vanish half-way."""
+    line = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (the caller closes it)
+    separator = b""
+    try:
+        for number, page in enumerate(client.event_pages(id)):
+            if number == 0:
+                line.write(msgspec.json.encode(_described(page))[:-1] + b',"messages":[')
+            if messages := [_message(event) for event in page.events if isinstance(event, MessageEvent)]:
+                line.write(separator)
+                line.write(memoryview(msgspec.json.encode(messages))[1:-1])
+                separator = b","
+    except ApiError as error:
+        line.close()
+        if error.status == 404:
+            return None
+        raise
+    line.write(b"]}\n")
+    line.seek(0)
+    return line
+
+
+def _described(page: EventPage) -> dict[str, object]:
+    item = page.session
+    session = NativeSession(
+        messages=[],
+        owner=item.owner,
+        title=item.title,
+        source_type=item.source_type,
+        origin=item.origin,
+        status=item.status,
+        synthetic=item.synthetic or None,
+        lock_reason=item.lock_reason,
+        visibility=item.visibility,
+        readers=item.readers or None,
+        started_at=item.started_at,
+        model_id=item.model_id,
+        parent_ref=item.parent_ref,
+        context=None if page.context == Context() else page.context,
+    )
+    fields = {"id": item.chat_session_id, **msgspec.to_builtins(session)}
+    del fields["messages"]
+    return fields
+
+
+def _message(event: MessageEvent) -> NewMessage:
+    return NewMessage(event.role, event.content, event.name, event.at, event.evidence or None, event.usage)

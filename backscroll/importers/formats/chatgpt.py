@@ -1,0 +1,131 @@
+"""ChatGPT's data export: conversations as trees of messages, of which one branch is visible."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from backscroll.importers.model import Session, as_text, called, head, moment, role_of, said
+from backscroll.importers.records import records
+from backscroll.importers.sources import Source
+from service.wire.requests import NewMessage
+
+NAME = "chatgpt"
+LABEL = "ChatGPT export"
+
+_NOT_CONVERSATION = ("user_editable_context", "model_editable_context")
+# Where content without `parts` keeps its text: code, its output, and what browsing found.
+_TEXT_FIELDS = ("title", "url", "text", "result", "summary", "content")
+
+
+class Author(Struct, gc=False):
+    role: str | None = None
+    name: str | None = None
+
+
+class Metadata(Struct, gc=False):
+    is_visually_hidden_from_conversation: bool | None = None
+    model_slug: str | None = None
+    attachments: list[dict[str, Any]] | None = None
+
+
+class Message(Struct, gc=False):
+    author: Author | None = None
+    create_time: Any = None
+    content: dict[str, Any] | None = None
+    metadata: Metadata | None = None
+    recipient: str | None = None
+
+
+class Node(Struct, gc=False):
+    parent: str | None = None
+    message: Message | None = None
+
+
+class Conversation(Struct):
+    id: str | None = None
+    conversation_id: str | None = None
+    title: str | None = None
+    create_time: Any = None
+    current_node: str | None = None
+    is_archived: bool | None = None
+    default_model_slug: str | None = None
+    mapping: dict[str, Node | None] | None = None
+
+
+def recognises(samples: list[dict[str, Any]], head: str) -> bool:
+    return any("current_node" in sample or {"mapping", "title"} <= sample.keys() or _tree(sample) for sample in samples)
+
+
+def _tree(sample: dict[str, Any]) -> bool:
+    nodes = sample.get("mapping")
+    return isinstance(nodes, dict) and any(isinstance(node, dict) and "message" in node for node in nodes.values())
+
+
+def read(source: Source) -> Iterator[Session]:
+    for line, conversation in records(source, Conversation):
+        at = started_at = moment(conversation.create_time)
+        model = conversation.default_model_slug
+        messages: list[NewMessage] = []
+        for message in _visible_branch(conversation):
+            at = moment(message.create_time) or at
+            model = (message.metadata and message.metadata.model_slug) or model
+            messages += _messages(message, at, source)
+        described = head(
+            NAME,
+            conversation.conversation_id or conversation.id,
+            messages,
+            title=conversation.title,
+            started_at=started_at,
+            model=model,
+            archived=bool(conversation.is_archived),
+        )
+        yield Session(described, messages, source.place(line))
+
+
+def _visible_branch(conversation: Conversation) -> list[Message]:
+    nodes = {id: node for id, node in (conversation.mapping or {}).items() if node}
+    id = conversation.current_node
+    if id not in nodes:
+        # The newest leaf is what the person last saw.
+        parents = {node.parent for node in nodes.values()}
+        leaves = {key: node.message for key, node in reversed(nodes.items()) if key not in parents}
+        times = {key: moment(message and message.create_time) or 0 for key, message in leaves.items()}
+        id = max(times, key=times.__getitem__, default=None)
+    branch = []
+    # Taking each node out ends the walk even if the parents form a loop.
+    while id is not None and (node := nodes.pop(id, None)):
+        if node.message:
+            branch.append(node.message)
+        id = node.parent
+    return branch[::-1]
+
+
+def _messages(message: Message, at: int | None, source: Source) -> list[NewMessage]:
+    author, metadata, content = message.author or Author(), message.metadata or Metadata(), message.content or {}
+    kind, role = content.get("content_type"), role_of(author.role or "")
+    if metadata.is_visually_hidden_from_conversation or kind in _NOT_CONVERSATION:
+        source.leave_out("hidden message")
+        return []
+    if role is None:
+        source.leave_out(f"role {author.role}")
+        return []
+    text = _text(content, source)
+    if kind == "thoughts":
+        return said(role, text, at, "thinking")
+    if role == "assistant" and text and message.recipient not in (None, "all"):
+        return called(message.recipient, text, at)
+    # The export has the names of attached files, but not their text.
+    files = "\n".join(as_text(file.get("name")) for file in metadata.attachments or ())
+    return said(role, text, at, author.name) + said(role, files, at, "attachments")
+
+
+def _text(content: Any, source: Source) -> str:
+    if not isinstance(content, dict):
+        return as_text(content)
+    parts = content.get("parts", content.get("thoughts"))
+    if not isinstance(parts, list):
+        parts = [content[field] for field in _TEXT_FIELDS if isinstance(content.get(field), str)]
+        if not parts and content:
+            source.leave_out(content.get("content_type"))
+    return "\n".join(filter(None, [_text(part, source) for part in parts]))

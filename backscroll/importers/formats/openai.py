@@ -1,0 +1,81 @@
+"""Messages as OpenAI's chat API and its fine-tuning files have them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from backscroll.importers.blocks import Blocks
+from backscroll.importers.model import Session, as_text, head, moment, role_of, said
+from backscroll.importers.records import records
+from backscroll.importers.sources import Source
+from service.wire.requests import NewMessage
+
+NAME = "openai"
+LABEL = "OpenAI messages"
+
+
+class Function(Struct, gc=False):
+    name: str | None = None
+    arguments: Any = None
+    input: Any = None
+
+
+class ToolCall(Function, gc=False):
+    id: Any = None
+    function: Function | None = None
+    custom: Function | None = None
+
+
+class Message(Struct, gc=False):
+    role: str
+    content: Any = None
+    name: str | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    function_call: ToolCall | None = None
+    tool_call_id: Any = None
+    timestamp: Any = None
+
+
+class Conversation(Struct):
+    messages: list[Message]
+    id: str | int | None = None
+    title: str | None = None
+    model: str | None = None
+    system: Any = None
+
+
+def recognises(samples: list[dict[str, Any]], head: str) -> bool:
+    return any("role" in message for message in sampled_messages(samples))
+
+
+def sampled_messages(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    lists = [sample["messages"] for sample in samples if isinstance(sample.get("messages"), list)]
+    return [message for messages in lists for message in messages if isinstance(message, dict)]
+
+
+def read(source: Source, origin: str = NAME) -> Iterator[Session]:
+    for line, conversation in records(source, Conversation):
+        blocks = Blocks(source)
+        messages = blocks.messages("system", conversation.system)
+        for message in conversation.messages:
+            messages += _messages(message, blocks, source)
+        described = head(origin, conversation.id, messages, title=conversation.title, model=conversation.model)
+        yield Session(described, messages, source.place(line))
+
+
+def _messages(message: Message, blocks: Blocks, source: Source) -> list[NewMessage]:
+    role, at = role_of(message.role), moment(message.timestamp)
+    if role is None:
+        source.leave_out(f"role {message.role}")
+        return []
+    if role == "tool":
+        return blocks.result(message.tool_call_id, message.content, at, message.name)
+    messages = said(role, message.reasoning_content, at, "thinking")
+    messages += blocks.messages(role, message.content or message.refusal, at, message.name)
+    for call in message.tool_calls or filter(None, [message.function_call]):
+        function = call.function or call.custom or call
+        messages += blocks.call(call.id, function.name, function.arguments or as_text(function.input), at)
+    return messages

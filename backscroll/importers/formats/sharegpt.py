@@ -1,0 +1,43 @@
+"""The ShareGPT layout of many public data sets."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+
+from backscroll.importers.model import Session, as_text, head, role_of, said
+from backscroll.importers.records import records
+from backscroll.importers.sources import Source
+
+NAME = "sharegpt"
+LABEL = "ShareGPT"
+
+
+class Turn(Struct, gc=False):
+    speaker: str = field(name="from")
+    value: Any = None
+
+
+class Conversation(Struct):
+    conversations: list[Turn]
+    id: str | int | None = None
+    title: str | None = None
+    model: str | None = None
+    system: str | None = None
+
+
+def recognises(samples: list[dict[str, Any]], head: str) -> bool:
+    lists = [sample["conversations"] for sample in samples if isinstance(sample.get("conversations"), list)]
+    return any(isinstance(turn, dict) and "from" in turn for turns in lists for turn in turns)
+
+
+def read(source: Source) -> Iterator[Session]:
+    for line, conversation in records(source, Conversation):
+        messages = said("system", conversation.system)
+        for turn in conversation.conversations:
+            if role := role_of(turn.speaker):
+                messages += said(role, as_text(turn.value))
+            else:
+                source.leave_out(f"role {turn.speaker}")
+        described = head(NAME, conversation.id, messages, title=conversation.title, model=conversation.model)
+        yield Session(described, messages, source.place(line))

@@ -1,0 +1,76 @@
+"""Runs an import from end to end."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from backscroll.client import Client
+from backscroll.errors import ExitCode, Problem
+from backscroll.importers import access
+from backscroll.importers.delivery import Mark
+from backscroll.importers.model import Broken, Session
+from backscroll.importers.options import Options
+from backscroll.importers.reading import read_paths
+from backscroll.importers.report import Report
+from backscroll.importers.sender import Key, Sender
+from service.wire.answers import Identity
+from service.wire.requests import NewSession
+
+
+def import_paths(client: Client, paths: Iterable[Path], options: Options | None = None) -> Report:
+    """Import files and folders, and return once their sessions are searchable."""
+    options, report = options or Options(), Report()
+    wait_for(client, publish(client, read_paths(paths, options, report), options, report))
+    return report
+
+
+def import_sessions(client: Client, sessions: Iterable[NewSession], options: Options | None = None) -> Report:
+    """Like `import_paths`, for sessions that are already read."""
+    report = Report()
+    read = (Session(replace(each, messages=None), each.messages or [], each.chat_session_id) for each in sessions)
+    wait_for(client, publish(client, read, options or Options(), report))
+    return report
+
+
+def publish(
+    client: Client, sessions: Iterable[Session], options: Options, report: Report, marks: dict[Key, Mark] | None = None
+) -> int:
+    """Retain what is new in these sessions. Returns the sequence that covers them, or 0 if nothing was sent."""
+    identity = client.identity()
+    if identity.impersonated_by is not None:
+        raise Problem("A key that impersonates a member cannot import. Use the member's own key.", ExitCode.DENIED)
+    if options.owner not in (None, identity.member) and not identity.publisher:
+        raise Problem(f"This key may write only as {identity.member}. --owner needs a publisher key.", ExitCode.DENIED)
+    with Sender(client, report, marks) as sender:
+        for session in _importable(sessions, options, identity, report):
+            sender.send(session)
+        sender.flush()
+    return sender.sequence
+
+
+def wait_for(client: Client, sequence: int) -> None:
+    if sequence:
+        client.wait_until_searchable(sequence)
+
+
+def rehearse(sessions: Iterable[Session], options: Options, report: Report) -> None:
+    """Count what an import would send, without a server."""
+    for session in _importable(sessions, options, None, report):
+        report.messages += sum(1 for _ in session.messages)
+
+
+def _importable(
+    sessions: Iterable[Session], options: Options, identity: Identity | None, report: Report
+) -> Iterator[Session]:
+    for session in sessions:
+        if next(iter(session.messages), None) is None:
+            report.skipped["no messages"] += 1
+            continue
+        try:
+            access.settle(session.head, options, identity, report)
+        except Broken as error:
+            report.error(session.place, error)
+        else:
+            report.found += 1
+            yield session

@@ -1,0 +1,72 @@
+"""The account of an import: what was added, unchanged and skipped, and why."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+_KINDS_SHOWN = 12
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass
+class Report:
+    """Errors go to `on_error` as they happen, since a file may hold millions of them."""
+
+    on_error: Callable[[str], None] = lambda line: None
+    errors: int = 0
+
+    bytes_total: int = 0
+    bytes_read: int = 0
+    files: Counter[str] = field(default_factory=Counter)
+    passed_over: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    found: int = 0
+    added: int = 0
+    branches: int = 0
+    grown: int = 0
+    unchanged: int = 0
+    messages: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    notices: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def failed(self) -> bool:
+        return self.errors > 0
+
+    def error(self, place: str, cause: object) -> None:
+        self.errors += 1
+        self.on_error(f"{place}: {cause}")
+
+    def summary(self, *, dry_run: bool = False) -> list[str]:
+        messages = counted(self.messages, "message")
+        if dry_run:
+            lines = [f"Dry run: found {counted(self.found, 'session')} with {messages}. Nothing was sent."]
+        else:
+            branches = f" ({self.branches:,} from edited branches)" if self.branches else ""
+            lines = [
+                f"Added {counted(self.added, 'session')}{branches} and {messages}; "
+                f"{self.grown:,} grew, {self.unchanged:,} unchanged."
+            ]
+        if self.files:
+            lines.append(f"Read {counted(self.files.total(), 'file')}: {_listed(self.files)}.")
+        if self.passed_over:
+            lines.append(f"Passed over {counted(self.passed_over, 'file')} holding no conversations.")
+        if self.skipped:
+            lines.append(f"Skipped {counted(self.skipped.total(), 'session')}: {_listed(self.skipped)}.")
+        if self.left_out:
+            lines.append(f"Left out: {_listed(self.left_out)}.")
+        lines += [notice.format(sessions=counted(number, "session")) for notice, number in self.notices.items()]
+        if self.errors:
+            lines.append(f"{counted(self.errors, 'error')}: what they name was not imported.")
+        return lines
+
+
+def _listed(counts: Counter[str]) -> str:
+    shown = counts.most_common(_KINDS_SHOWN)
+    if rest := counts.total() - sum(number for _, number in shown):
+        shown.append(("others", rest))
+    return ", ".join(f"{kind} ({number:,})" for kind, number in shown)

@@ -1,0 +1,59 @@
+"""Gathers the messages of sessions that may be too long, or too many, to hold in memory."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from service.wire.requests import NewMessage
+
+_HELD_BYTES = 8 * 1024 * 1024
+_MESSAGE_OVERHEAD = 200
+_decode = msgspec.msgpack.Decoder(list[NewMessage]).decode
+
+
+class Spool:
+    """Messages by key, in the order added. Past a few megabytes they move to a nameless temporary file."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, list[NewMessage]] = {}
+        self._held_bytes = 0
+        self._database: sqlite3.Connection | None = None
+
+    def add(self, key: str, messages: list[NewMessage]) -> None:
+        # Spilling first leaves the latest messages in memory, where a reader can still add their token counts.
+        if self._held_bytes > _HELD_BYTES and messages:
+            self._spill()
+        self._held.setdefault(key, []).extend(messages)
+        for message in messages:
+            self._held_bytes += len(message.content) + _MESSAGE_OVERHEAD
+
+    def messages(self, key: str) -> Iterable[NewMessage]:
+        if self._database is None:
+            return self._held.get(key, [])
+        if self._held:
+            self._spill()
+        return _Spilled(self._database, key)
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+
+    def _spill(self) -> None:
+        if self._database is None:
+            self._database = sqlite3.connect("")
+            self._database.executescript("CREATE TABLE runs (key TEXT, run BLOB); CREATE INDEX by_key ON runs (key)")
+        runs = ((key, msgspec.msgpack.encode(messages)) for key, messages in self._held.items())
+        self._database.executemany("INSERT INTO runs VALUES (?, ?)", runs)
+        self._held, self._held_bytes = {}, 0
+
+
+@dataclass
+class _Spilled:
+    database: sqlite3.Connection
+    key: str
+
+    def __iter__(self) -> Iterator[NewMessage]:
+        for (run,) in self.database.execute("SELECT run FROM runs WHERE key = ? ORDER BY rowid", (self.key,)):
+            yield from _decode(run)
