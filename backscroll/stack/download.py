@@ -1,15 +1,23 @@
-"""Resolve, download and link conda packages, with a progress bar."""
+"""The program behind `install`: `python -m backscroll.stack.download PREFIX SPEC...`.
 
+Progress goes to stderr, and the cause of a failure to stdout.
+"""
+
+import asyncio
+import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
+from filelock import FileLock, Timeout
 from rattler import exceptions
 from rattler.install import InstallerReporter
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-from backscroll.errors import Problem
+from backscroll.stack.install import FINISHED
+from backscroll.stack.settings import StackSettings
 
 # Rattler's errors have no common base.
 FAILURES = (
@@ -19,6 +27,7 @@ FAILURES = (
     exceptions.InvalidChannelError,
     exceptions.IoError,
     exceptions.SolverError,
+    OSError,
 )
 
 
@@ -46,20 +55,38 @@ class _Bar(InstallerReporter):
         self.on_download_progress(cache_entry, self._sizes[cache_entry], None)
 
 
-async def download(name: str, specs: Sequence[str], channel: str, prefix: Path, cache: Path, console: Console) -> None:
-    console.print(f"Installing {name} into {prefix} (only this once)", markup=False, highlight=False, soft_wrap=True)
+async def download(prefix: Path, specs: Sequence[str]) -> None:
+    cache = prefix.parent / "downloads"
     client = rattler.Client.default_client()
+    records = await rattler.solve(
+        [StackSettings().conda_channel],
+        specs,
+        gateway=rattler.Gateway(cache / "repodata", client=client),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    with Progress(BarColumn(), DownloadColumn(), TimeRemainingColumn(), console=Console(stderr=True)) as progress:
+        bar = _Bar(progress, records)  # type: ignore[abstract]  # the other callbacks do nothing by default
+        await rattler.install(records, prefix, cache / "packages", client=client, reporter=bar)
+
+
+def download_once(prefix: Path, specs: Sequence[str]) -> None:
+    lock = FileLock(prefix.with_name("install.lock"), mode=0o600)
     try:
-        records = await rattler.solve(
-            [channel],
-            specs,
-            gateway=rattler.Gateway(cache / "repodata", client=client),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        with Progress(BarColumn(), DownloadColumn(), TimeRemainingColumn(), console=console) as progress:
-            await rattler.install(records, prefix, cache / "packages", client=client, reporter=_Bar(progress, records))
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        print("Waiting for another Backscroll to finish its download", file=sys.stderr)
+        held = lock.acquire()
+    with held:
+        if not (prefix / FINISHED).exists():
+            print(f"Installing {', '.join(specs)} into {prefix} (only this once)", file=sys.stderr)
+            shutil.rmtree(prefix, ignore_errors=True)
+            asyncio.run(download(prefix, specs))
+            (prefix / FINISHED).touch()
+
+
+if __name__ == "__main__":
+    try:
+        download_once(Path(sys.argv[1]), sys.argv[2:])
     except FAILURES as error:
-        raise Problem(
-            f"Could not download {name}: {' '.join(str(error).split())}. Check the network and the free disk space "
-            "and try again, or name your own servers in BACKSCROLL_DATABASE_URL and BACKSCROLL_OPENSEARCH_URL."
-        ) from error
+        print(error)
+        sys.exit(1)

@@ -57,7 +57,7 @@ class Postgres(Process):
         self.port = port or free_port()
         self.url = f"postgresql://{USER}:{self._password}@{HOST}:{self.port}/postgres"
         options = [f"--{name}={value}" for name, value in {**SETTINGS, **(settings or {})}.items()]
-        command = [self._bin / "postgres", "-D", str(self._data), "-p", str(self.port), *options]
+        command = [str(self._bin / "postgres"), "-D", str(self._data), "-p", str(self.port), *options]
         super().__init__(
             "postgres", command, data_folder or folder, env=server_environment(), cwd=folder, unprivileged=True
         )
