@@ -1,9 +1,9 @@
 """The typed client of the API. See docs/client.md."""
 
 import sys
-import time
 from collections.abc import Iterator
 from functools import cached_property
+from time import monotonic, sleep
 from typing import Self
 from urllib.parse import quote
 
@@ -136,7 +136,7 @@ class Client:
                 if page.events or not polling:
                     yield page
             query, polling = ReadQuery(after=page.resume_after, limit=query.limit), True
-            time.sleep(interval)
+            sleep(interval)
 
     def publish(self, sessions: list[NewSession]) -> Published:
         """Retain messages. Raises `PublicationRefused` if any session is refused."""
@@ -169,7 +169,7 @@ class Client:
         """Wait for as long as the indexer keeps working, and give up `patience` seconds after it stops."""
         # The feed's ceiling is the head of the log; only a search's says what is searchable.
         probe = SessionQuery(q="backscroll", match="all", limit=1)
-        reached, deadline = -1, time.monotonic() + patience
+        reached, deadline = -1, monotonic() + patience
         while True:
             try:
                 self.sessions(replace(probe, min_sequence=sequence))
@@ -179,8 +179,8 @@ class Client:
                     raise
             ceiling = self.sessions(probe).snapshot.ceiling
             if ceiling > reached >= 0:
-                deadline = time.monotonic() + patience
-            elif time.monotonic() >= deadline:
+                deadline = monotonic() + patience
+            elif monotonic() >= deadline:
                 raise Problem(
                     f"The changes up to sequence {sequence} are retained, but the indexer stopped at {ceiling}. "
                     "See `backscroll status`, and check that it is running.",

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from backscroll.cli import filters, listing
 from backscroll.cli.arguments import TextCommand, text_of
 from backscroll.cli.json_output import Json, print_joined
-from backscroll.cli.terminal import counted, examples, tell
+from backscroll.cli.terminal import examples, tell
 from backscroll.client import Client
 from backscroll.errors import ExitCode, Problem
+from backscroll.wording import counted
 from service.wire import limits
 from service.wire.answers import SessionPage
 from service.wire.requests import SessionQuery

@@ -57,10 +57,6 @@ def local_time(epoch_milliseconds: int) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(epoch_milliseconds // 1000))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def examples(*lines: str) -> str:
     """The `epilog` of a command's help."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)

@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from backscroll.cli import terminal
-from backscroll.cli.terminal import counted, local_time, one_line, safe
+from backscroll.cli.terminal import local_time, one_line, safe
+from backscroll.wording import counted
 from service.wire.answers import Event, EventPage, Item, MessageEvent, NoteEvent
 
 # Longer content is a log or a file, which Rich would be slow to wrap.

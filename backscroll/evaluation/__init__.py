@@ -1,0 +1,1 @@
+"""Scores a relevance collection through the API. See docs/evaluation.md."""
