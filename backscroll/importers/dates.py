@@ -54,8 +54,8 @@ def _from_number(text: str) -> int:
     number = float(text.replace(",", "."))
     if int(number) in _SERIAL_DAYS:
         return to_millis((_DAY_ZERO + timedelta(seconds=round(number * 86_400))).isoformat())
-    if len(text) in (8, 14) and text.isdecimal():
-        return _from_words(text, None)
+    if len(text) in (8, 12, 14) and text[:2] in ("19", "20") and text.isdecimal():
+        return to_millis(parser.parse(text).isoformat())
     if number < _EARLIEST_SECONDS or (millis := moment(number)) is None:
         raise ValueError(text)
     return millis

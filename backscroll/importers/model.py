@@ -1,6 +1,7 @@
 """The one session model that every format yields, and the helpers that build it."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -105,7 +106,13 @@ def as_text(value: Any) -> str:
 
 
 def role_of(speaker: str) -> Role | None:
-    return ROLES.get(speaker) or ROLES.get(speaker.strip().lower())
+    return ROLES.get(speaker) or ROLES.get(unicodedata.normalize("NFKC", speaker).strip(" \t.:").lower())
+
+
+def voice(speaker: str, name: str | None = None) -> tuple[Role, str | None]:
+    """The role and name for a speaker. One that is no known role, as in a role play, is a person of that name."""
+    role = role_of(speaker)
+    return (role, name) if role else ("user", name or speaker)
 
 
 def moment(value: Any) -> int | None:

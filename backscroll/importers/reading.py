@@ -65,7 +65,10 @@ def _read_file(file: Path, options: Options, report: Report, named: bool) -> Ite
 def _read_source(source: sources.Source) -> Iterator[Session]:
     format = formats.recognise(source)
     if format is None:
-        source.report.passed_over += not source.named
+        if not source.named:
+            source.report.passed_over += 1
+        elif not source.head.strip():
+            source.report.error(source.name, "is empty")
         return
     source.report.files[format.NAME] += 1
     try:

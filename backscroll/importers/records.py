@@ -26,8 +26,8 @@ NOT_TEXT = "holds bytes that are not UTF-8. Name the file's encoding, as in --en
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-class Malformed(Broken):
-    """A record that is not JSON at all."""
+class Unfinished(Broken):
+    """The start of a JSON object."""
 
 
 def records(source: Source, shape: type[Shape], *, live: bool = False) -> Iterator[tuple[int, Shape]]:
@@ -47,7 +47,7 @@ def records(source: Source, shape: type[Shape], *, live: bool = False) -> Iterat
             else:
                 yield line, decode(data, shape)
         except Broken as error:
-            if live and isinstance(error, Malformed) and data.startswith(b"{"):
+            if live and isinstance(error, Unfinished):
                 suspect = line, error
             else:
                 source.broken(line, error)
@@ -72,16 +72,20 @@ def whole(record: Record) -> bytes | bytearray:
 
 def decode(data: bytes | bytearray, shape: type[Shape]) -> Shape:
     try:
-        return msgspec.json.decode(data, type=shape)
+        # Data frames write the count 12 as 12.0 or "12", which only lax decoding takes.
+        return msgspec.json.decode(data, type=shape, strict=False)
     except msgspec.ValidationError as error:
         # Decoding stops at the first fault, which may lie before the place where a line was cut short.
         if shape is not object:
             decode(data, object)
         raise Broken(str(error)) from None
-    except UnicodeDecodeError:
-        raise Malformed(NOT_TEXT) from None
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise Malformed(f"not valid JSON ({str(error).removeprefix('JSON is malformed: ')})") from None
+    except (ValueError, RecursionError) as error:
+        if "UTF-8" in str(error).upper():
+            raise Broken(NOT_TEXT) from None
+        cut = data.startswith(b"{") and ("truncated" in str(error) or not data.endswith(b"}"))
+        raise (Unfinished if cut else Broken)(
+            f"not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
+        ) from None
 
 
 def encode(value: object) -> bytes:

@@ -38,7 +38,7 @@ BY_NAME = {format.NAME: format for format in FORMATS}
 def recognise(source: Source) -> Format | None:
     """The format of a source. One that the user chose holds for all but the files that hold no conversations."""
     chosen = BY_NAME.get(source.options.format or "")
-    if source.named and (chosen or source.head.strip() in ("", "[]")):
+    if source.named and (chosen or source.head.strip() == "[]"):
         return chosen or native
     found = samples(source.head)
     format = next((format for format in FORMATS if format.recognises(found, source.head)), None)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from backscroll.importers.blocks import Blocks
-from backscroll.importers.model import Session, head, moment, role_of, said
+from backscroll.importers.model import Session, head, moment, said, voice
 from backscroll.importers.records import records
 from backscroll.importers.sources import Source
 from service.wire.requests import NewMessage
@@ -46,13 +46,10 @@ def read(source: Source) -> Iterator[Session]:
         blocks = Blocks(source)
         messages: list[NewMessage] = []
         for message in conversation.chat_messages or ():
-            role = role_of(message.sender or "")
-            if role is None:
-                source.leave_out(f"role {message.sender}")
-                continue
+            role, name = voice(message.sender or "")
             at = moment(message.created_at) or at
             # `text` has a placeholder wherever `content` has a tool call, but older exports have nothing else.
-            messages += blocks.messages(role, message.content, at) or said(role, message.text, at)
+            messages += blocks.messages(role, message.content, at, name) or said(role, message.text, at, name)
             for attachment in message.attachments or ():
                 messages += said(role, attachment.extracted_content, at, attachment.file_name or "attachment")
         described = head(

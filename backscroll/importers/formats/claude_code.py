@@ -62,6 +62,14 @@ class Line(Struct, rename="camel", gc=False):
     custom_title: str | None = None
 
 
+class _Reply(Struct, gc=False):
+    """The tokens charged so far for a session's latest reply."""
+
+    id: str | None
+    read: int = 0
+    written: int = 0
+
+
 def recognises(samples: list[dict[str, Any]], head: str) -> bool:
     return any(
         sample.keys() & {"parentUuid", "leafUuid"}
@@ -75,8 +83,9 @@ def read(source: Source) -> Iterator[Session]:
     # A file may hold several sessions: a resumed one repeats its forerunner, and old ones have subagents inline.
     found: dict[tuple[str | None, str | None], logs.Log] = {}
     titles: dict[tuple[str | None, str], str] = {}
-    seen: set[tuple[str | None, str]] = set()
-    charged: dict[str, tuple[int, int]] = {}
+    # Hashes take a quarter of the memory of the ids themselves.
+    seen: set[int] = set()
+    replies: dict[int, _Reply] = {}
     blocks = Blocks(source)
     session_id = None
     with closing(Spool()) as spool:
@@ -90,10 +99,10 @@ def read(source: Source) -> Iterator[Session]:
                 source.leave_out("meta line" if line.is_meta else line.type)
                 continue
             if line.uuid:
-                if (session_id, line.uuid) in seen:
+                if (identity := hash((session_id, line.uuid))) in seen:
                     source.leave_out("repeated line")
                     continue
-                seen.add((session_id, line.uuid))
+                seen.add(identity)
 
             key = session_id, (line.agent_id or "") if line.is_sidechain else None
             if key not in found:
@@ -106,7 +115,7 @@ def read(source: Source) -> Iterator[Session]:
             if message.model != "<synthetic>":
                 log.model = log.model or message.model
             if message.usage and messages:
-                _charge(messages, message.id or str(number), message.usage, charged)
+                replies[log.line] = _charge(messages, message.id, message.usage, replies.get(log.line))
             log.add(spool, messages)
 
         for (id, agent_id), log in found.items():
@@ -142,10 +151,10 @@ def _own_words(text: str, at: int | None) -> list[NewMessage]:
     return said("system", text[:end].strip(), at) + said(role, words, at)
 
 
-def _charge(messages: list[NewMessage], reply: str, usage: Tokens, charged: dict[str, tuple[int, int]]) -> None:
+def _charge(messages: list[NewMessage], id: str | None, usage: Tokens, latest: _Reply | None) -> _Reply:
     """Each line of a reply repeats the reply's counts so far, so a line is charged what it adds."""
     read = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
     written = usage.output_tokens or 0
-    read_before, written_before = charged.get(reply, (0, 0))
-    charge(messages, read - read_before, written - written_before)
-    charged[reply] = max(read, read_before), max(written, written_before)
+    before = latest if id and latest and latest.id == id else _Reply(id)
+    charge(messages, read - before.read, written - before.written)
+    return _Reply(id, max(read, before.read), max(written, before.written))

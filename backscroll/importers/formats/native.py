@@ -59,7 +59,10 @@ def read(source: Source) -> Iterator[Session]:
                     messages = spool.messages("")
                     yield Session(_head(session, messages), messages, source.place(line))
         except Broken as error:
-            source.broken(line, error)
+            foreign = "unknown field" in str(error)
+            source.broken(
+                line, f"{error}. To read past other programs' fields, pass --format openai" if foreign else error
+            )
 
 
 def _head(session: NativeSession, messages: Iterable[NewMessage]) -> NewSession:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from backscroll.importers.blocks import Blocks
-from backscroll.importers.model import Session, as_text, head, moment, role_of, said
+from backscroll.importers.model import Session, as_text, head, moment, said, voice
 from backscroll.importers.records import records
 from backscroll.importers.sources import Source
 from service.wire.requests import NewMessage
@@ -61,20 +61,18 @@ def read(source: Source, origin: str = NAME) -> Iterator[Session]:
         blocks = Blocks(source)
         messages = blocks.messages("system", conversation.system)
         for message in conversation.messages:
-            messages += _messages(message, blocks, source)
+            messages += _messages(message, blocks)
         described = head(origin, conversation.id, messages, title=conversation.title, model=conversation.model)
         yield Session(described, messages, source.place(line))
 
 
-def _messages(message: Message, blocks: Blocks, source: Source) -> list[NewMessage]:
-    role, at = role_of(message.role), moment(message.timestamp)
-    if role is None:
-        source.leave_out(f"role {message.role}")
-        return []
+def _messages(message: Message, blocks: Blocks) -> list[NewMessage]:
+    role, name = voice(message.role, message.name)
+    at = moment(message.timestamp)
     if role == "tool":
-        return blocks.result(message.tool_call_id, message.content, at, message.name)
+        return blocks.result(message.tool_call_id, message.content, at, name)
     messages = said(role, message.reasoning_content, at, "thinking")
-    messages += blocks.messages(role, message.content or message.refusal, at, message.name)
+    messages += blocks.messages(role, message.content or message.refusal, at, name)
     for call in message.tool_calls or filter(None, [message.function_call]):
         function = call.function or call.custom or call
         messages += blocks.call(call.id, function.name, function.arguments or as_text(function.input), at)

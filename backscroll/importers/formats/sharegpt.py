@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from backscroll.importers.model import Session, as_text, head, role_of, said
+from backscroll.importers.model import Session, as_text, head, said, voice
 from backscroll.importers.records import records
 from backscroll.importers.sources import Source
 
@@ -35,9 +35,7 @@ def read(source: Source) -> Iterator[Session]:
     for line, conversation in records(source, Conversation):
         messages = said("system", conversation.system)
         for turn in conversation.conversations:
-            if role := role_of(turn.speaker):
-                messages += said(role, as_text(turn.value))
-            else:
-                source.leave_out(f"role {turn.speaker}")
+            role, name = voice(turn.speaker)
+            messages += said(role, as_text(turn.value), name=name)
         described = head(NAME, conversation.id, messages, title=conversation.title, model=conversation.model)
         yield Session(described, messages, source.place(line))
