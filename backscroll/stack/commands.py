@@ -1,13 +1,13 @@
 """Backscroll's own server commands, run as children of `up` just as a deployment would run them."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE
 
 from backscroll.errors import Problem
 from backscroll.stack.loopback import HOST, answers
-from backscroll.stack.process import Process
+from backscroll.stack.process import Process, run_to_end
 from backscroll.stack.servers import Servers
 
 # Without -P, a `service` or `indexer` folder in the working directory would be imported in place of ours.
@@ -24,9 +24,7 @@ def _environment(servers: Servers) -> dict[str, str]:
 
 def run_command(servers: Servers, *arguments: str) -> str:
     """Run a command to its end and return what it printed."""
-    done = subprocess.run(
-        [*BACKSCROLL, *arguments], env=_environment(servers), capture_output=True, text=True, start_new_session=True
-    )
+    done = run_to_end([*BACKSCROLL, *arguments], env=_environment(servers), stdout=PIPE, stderr=PIPE)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2].removeprefix("backscroll: ")
         raise Problem(f"`backscroll {arguments[0]}` failed: {cause}")

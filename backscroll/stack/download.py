@@ -19,6 +19,8 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColu
 from backscroll.stack.install import FINISHED
 from backscroll.stack.settings import StackSettings
 
+SILENCE_SECONDS = 90
+
 # Rattler's errors have no common base.
 FAILURES = (
     exceptions.FetchRepoDataError,
@@ -58,15 +60,23 @@ class _Bar(InstallerReporter):
 async def download(prefix: Path, specs: Sequence[str]) -> None:
     cache = prefix.parent / "downloads"
     client = rattler.Client.default_client()
-    records = await rattler.solve(
-        [StackSettings().conda_channel],
-        specs,
-        gateway=rattler.Gateway(cache / "repodata", client=client),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
+    async with asyncio.timeout(SILENCE_SECONDS):
+        records = await rattler.solve(
+            [StackSettings().conda_channel],
+            specs,
+            gateway=rattler.Gateway(cache / "repodata", client=client),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
     with Progress(BarColumn(), DownloadColumn(), TimeRemainingColumn(), console=Console(stderr=True)) as progress:
         bar = _Bar(progress, records)  # type: ignore[abstract]  # the other callbacks do nothing by default
-        await rattler.install(records, prefix, cache / "packages", client=client, reporter=bar)
+        task = asyncio.create_task(rattler.install(records, prefix, cache / "packages", client=client, reporter=bar))
+        # The client's own timeout is for a whole request, so it would end a slow download as well as a dead one.
+        while not task.done():
+            received = progress.tasks[0].completed
+            await asyncio.wait([task], timeout=SILENCE_SECONDS)
+            if not (task.done() or progress.finished) and progress.tasks[0].completed == received:
+                raise TimeoutError
+        task.result()
 
 
 def download_once(prefix: Path, specs: Sequence[str]) -> None:
@@ -88,5 +98,5 @@ if __name__ == "__main__":
     try:
         download_once(Path(sys.argv[1]), sys.argv[2:])
     except FAILURES as error:
-        print(error)
+        print(f"no answer for {SILENCE_SECONDS} s" if isinstance(error, TimeoutError) else error)
         sys.exit(1)

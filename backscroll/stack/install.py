@@ -10,6 +10,7 @@ import platformdirs
 from backscroll.errors import ExitCode, Problem
 from backscroll.stack.account import is_root, server_user, servers_can_reach
 from backscroll.stack.folders import PUBLIC, own_folder
+from backscroll.stack.process import run_to_end
 from backscroll.stack.settings import StackSettings, read_settings
 
 # Root's own cache is under /root, where the servers could not run their programs.
@@ -29,7 +30,7 @@ def install(name: str, *specs: str) -> Path:
     if not (prefix / FINISHED).exists():
         # In a process of its own, which gives its memory back and can be ended in the middle of anything.
         command = [sys.executable, "-P", "-m", "backscroll.stack.download", str(prefix), *specs]
-        download = subprocess.run(command, stdout=subprocess.PIPE, text=True, umask=0o022, start_new_session=True)
+        download = run_to_end(command, stdout=subprocess.PIPE, umask=0o022)
         if download.returncode:
             cause = " ".join(download.stdout.split()) or "the installer failed"
             raise Problem(

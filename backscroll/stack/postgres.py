@@ -15,7 +15,7 @@ from backscroll.stack.account import as_server_user, hand_over
 from backscroll.stack.folders import PASSABLE, own_folder, write_private
 from backscroll.stack.install import install
 from backscroll.stack.loopback import HOST, free_port
-from backscroll.stack.process import STOP_SECONDS, Process, is_alive, server_environment, wait_until
+from backscroll.stack.process import STOP_SECONDS, Process, is_alive, run_to_end, server_environment, wait_until
 
 # A data folder does not open under another major version.
 PACKAGE = "postgresql 18.*"
@@ -95,9 +95,7 @@ class Postgres(Process):
             *("--locale-provider=builtin", "--builtin-locale=C.UTF-8"),
         ]
         with self.log.open("ab") as log:
-            made = subprocess.run(
-                command, env=server_environment(), cwd="/", stdout=log, stderr=log, **as_server_user()
-            )
+            made = run_to_end(command, env=server_environment(), cwd="/", stdout=log, stderr=log, **as_server_user())
         if made.returncode:
             raise Problem(f"Could not create the database in {self._data}. See {self.log}")
         (draft / "data").rename(self._data)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import psutil
@@ -123,6 +123,18 @@ class Process:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+def run_to_end(command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[str]:
+    """Like `subprocess.run`, but an interruption also ends whatever the program has started."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, text=True, start_new_session=True, **options) as child:
+        try:
+            stdout, stderr = child.communicate()
+        except BaseException:
+            with suppress(psutil.NoSuchProcess):
+                _end(psutil.Process(child.pid), signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(command, child.returncode, stdout, stderr)
 
 
 def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
