@@ -1,0 +1,146 @@
+"""Turns text into words. The index, queries and previews all use this one analysis.
+
+Text has a plain reading, and some words have another: `fetchTotal` is also `fetch total`, and the `\\n` of
+`C:\\new` may be no line break. The index holds both, and a term matches by either.
+"""
+
+import hashlib
+import json
+import re
+import unicodedata
+from itertools import pairwise
+from operator import add
+from urllib.parse import unquote
+
+import regex
+import Stemmer
+
+from mappings.letters import BOUNDARY, UNSPACED, fold
+
+LONGEST_WORD = 100
+"""A longer word is indexed as its beginning and a digest, which keeps it under the engine's limit for a term."""
+_REMEMBERED_WORDS = 100_000
+
+HUMP = regex.compile(r"\p{Lu}(?:(?<=[\p{Ll}\d].)|(?<=\p{Lu}.)(?=\p{Ll}{2}))")
+"""The capital that starts a later part of a camel-case name."""
+UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
+
+_WORD = regex.compile(f"[{UNSPACED}]|[^ {BOUNDARY}{UNSPACED}]+")
+_ESCAPED_CHARACTERS = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+")
+_BACKSLASHES = re.compile(r"\\+")
+_PERCENT_ENCODED = re.compile(r"%(?:[0-7][0-9a-fA-F]|[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+)")
+_TERMINAL_CODE = re.compile(r"(?:\x1b|\\+(?:x1[bB]|033|e))(?:\[[0-9;?]*([A-Za-z])|\(B)")
+_HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_AFTER_BACKSLASH = re.compile(r"\\([ntr][^\W_]+)")
+_LETTERS_BEFORE = regex.compile(r"(?r)[\p{L}\p{N}\p{M}]*")
+_LETTERS_AFTER = regex.compile(r"[\p{L}\p{N}\p{M}]*")
+
+
+def readable(text: str) -> str:
+    """Return the text as a person would see it: escapes decoded, terminal codes gone, characters composed."""
+    if "\\" in text and "\\u" in text:
+        text = _ESCAPED_CHARACTERS.sub(_unescape, text)
+    if "%" in text:
+        text = _PERCENT_ENCODED.sub(lambda found: unquote(found[0]).replace(BOUNDARY, " "), text)
+    if "\x1b" in text or ("\\" in text and ("b[" in text or "B[" in text or "3[" in text or "e[" in text)):
+        # A colour may change inside a word. Any other code moves the cursor.
+        text = _TERMINAL_CODE.sub(lambda found: "" if found[1] in ("m", "K", None) else " ", text)
+    if not text.isascii():
+        text = _HALF_WIDTH_KANA.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        text = unicodedata.normalize("NFC", text)
+    return text
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return _UNSTORABLE.sub("\ufffd", json.loads('"' + _BACKSLASHES.sub(r"\\", found[0]) + '"'))
+
+
+def blank_escapes(text: str) -> str:
+    """Turn escaped line breaks and tabs into spaces, keeping every offset."""
+    return text.replace("\\n", "  ").replace("\\t", "  ").replace("\\r", "  ") if "\\" in text else text
+
+
+def space_out(folded: str) -> str:
+    """Put spaces around each character of unspaced text, so that white space alone parts words."""
+    return folded if folded.isascii() else UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", folded)
+
+
+def plain_words(text: str) -> list[str]:
+    """Return the plain reading of readable text."""
+    return space_out(fold(blank_escapes(text))).split()
+
+
+def other_words(text: str) -> list[str]:
+    """Return the other reading of readable text: camel-case names in parts, and no backslash an escape."""
+    return space_out(fold(_part_humps(text))).split()
+
+
+def other_readings(text: str) -> str:
+    """Return the words of readable text that have another reading, in that reading, with boundaries between."""
+    unescaped = BOUNDARY.join(_AFTER_BACKSLASH.findall(text)) if "\\" in text else ""
+    names = _camel_case_names(blank_escapes(text)) + _camel_case_names(unescaped)
+    return f"{unescaped}{BOUNDARY}{_part_humps(BOUNDARY.join(names))}" if names else unescaped
+
+
+def _part_humps(text: str) -> str:
+    return HUMP.sub(r" \g<0>", text)
+
+
+def _camel_case_names(text: str) -> list[str]:
+    names = []
+    end = 0
+    while hump := HUMP.search(text, end):
+        before = _LETTERS_BEFORE.match(text, end, hump.start())
+        after = _LETTERS_AFTER.match(text, hump.start())
+        assert before is not None and after is not None  # Both match the empty string.
+        end = after.end()
+        names.append(text[before.start() : end])
+    return names
+
+
+def word_spans(folded: str, cased: str = "") -> list[tuple[int, int]]:
+    """Return where the words of folded text lie. Given its unfolded characters too, part the camel-case names."""
+    cuts = [0, *(hump.start() for hump in HUMP.finditer(cased)), len(folded)]
+    return [word.span() for start, end in pairwise(cuts) for word in _WORD.finditer(folded, start, end)]
+
+
+def pairs(run: str) -> list[str]:
+    """Return the overlapping pairs of characters of an unspaced run."""
+    return list(map(add, run, run[1:]))
+
+
+def form(word: str) -> str:
+    """Return the term that stands for a word as it was typed."""
+    if len(word) <= LONGEST_WORD:
+        return word
+    return word[:LONGEST_WORD] + hashlib.blake2b(word.encode(), digest_size=8).hexdigest()
+
+
+class _Stems(dict[str, str]):
+    """A dictionary, not a cached function, because the indexer looks up every word that it meets."""
+
+    _stemmer = Stemmer.Stemmer("english", maxCacheSize=0)
+
+    def __missing__(self, word: str) -> str:
+        if len(word) > LONGEST_WORD:
+            return form(word)
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        stem: str = self._stemmer.stemWord(word) if word.isalpha() else word
+        self[word] = stem
+        return stem
+
+
+stem = _Stems().__getitem__
+"""Return the term that stands for a word with any English ending."""
+
+
+def stem_pattern(stem: str) -> str:
+    """Return a regular expression that every word with this stem starts with. The stemmer may respell its end."""
+    if len(stem) > LONGEST_WORD:
+        return re.escape(stem[:LONGEST_WORD])
+    for ending, pattern in (("ie", "[iy]"), ("ble", "b"), ("bl", "b"), ("e", "[ei]"), ("i", "[iy]"), ("y", "[iy]")):
+        if stem.endswith(ending) and stem != ending:
+            return re.escape(stem.removesuffix(ending)) + pattern
+    return re.escape(stem)

@@ -1,0 +1,58 @@
+"""The names of the index's fields.
+
+Text is kept by source: a role, the title or the opening message. Each source has its words in order, for phrases
+and prefixes, and its stems with their counts. A transcript's sources are also merged, so that an ordinary word is
+one look-up for its stem and one for its typed form.
+"""
+
+from typing import Final
+
+ROLES: Final = ("user", "assistant", "tool", "system")
+TITLE: Final = "title"
+OPENING: Final = "opening"
+SOURCES: Final = (*ROLES, TITLE, OPENING)
+
+TRANSCRIPT_STEMS: Final = "stems"
+TRANSCRIPT_FORMS: Final = "forms"
+
+
+def words(source: str) -> str:
+    return f"{source}_words"
+
+
+def stems(source: str) -> str:
+    return f"{source}_stems"
+
+
+# Each document has one of these four, which says what it is and holds its project's number.
+HEAD_OF: Final = "head_of"
+PART_OF: Final = "part_of"
+TOMBSTONE_OF: Final = "tombstone_of"
+MARKER_OF: Final = "marker_of"
+KINDS: Final = (HEAD_OF, PART_OF, TOMBSTONE_OF, MARKER_OF)
+
+SLOT: Final = "slot"
+"""Which document of its project this is: see `slot`."""
+SEQUENCE: Final = "sequence"
+HORIZON: Final = "horizon"
+
+FAMILY: Final = "family"
+"""Joins parts to their head. A head without parts lacks it, and so costs the join nothing."""
+HEAD_RELATION: Final = "head"
+PART_RELATION: Final = "part"
+
+# Heads alone have these.
+ADMITTED: Final = "admitted"
+AUDIENCE: Final = "audience"
+SOURCE_TYPE: Final = "source_type"
+OWNER: Final = "owner"
+CHAT_SESSION_ID: Final = "chat_session_id"
+MODEL_ID: Final = "model_id"
+PARENT_IDS: Final = "parent_ids"
+STARTED_AT: Final = "started_at"
+LAST_ACTIVITY_AT: Final = "last_activity_at"
+
+
+def slot(number: int, part: int | None = None) -> int:
+    """Pack a session's number and a part into one value, so that a search reads one per match. The marker has 0."""
+    return number << 32 | (0 if part is None else part + 1)

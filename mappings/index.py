@@ -1,0 +1,67 @@
+"""The index's settings and mapping, and the version that tells when an index must be built again."""
+
+from typing import Any
+
+from mappings import fields
+from mappings.text import DIALOGUE_WEIGHT
+
+VERSION = 1
+"""Raise it with any change to what a document holds or how text is analyzed. The indexer then rebuilds by itself."""
+
+ALTERNATIVES = "alternatives"
+"""The search analyzer that reads `a|b c` as `a` or `b`, and then `c`."""
+
+_ANALYSIS = {
+    "analyzer": {
+        "counted": {"tokenizer": "whitespace", "filter": ["delimited_term_freq"]},
+        ALTERNATIVES: {"tokenizer": "spaces", "filter": ["bars"]},
+    },
+    "tokenizer": {"spaces": {"type": "pattern", "pattern": " "}},
+    "filter": {"bars": {"type": "pattern_capture", "patterns": ["([^|]+)"], "preserve_original": False}},
+}
+_WORDS = {"type": "text", "analyzer": "whitespace"}
+_BAG = {
+    "type": "text",
+    "analyzer": "counted",
+    "search_analyzer": "whitespace",
+    "index_options": "freqs",
+    "similarity": "weighted",
+}
+_KEYWORD = {"type": "keyword", "doc_values": False}
+
+_PROPERTIES = {
+    **{fields.words(source): _WORDS for source in fields.SOURCES},
+    **{fields.stems(source): _BAG for source in (fields.TITLE, fields.OPENING)},
+    **{fields.stems(role): _BAG | {"copy_to": fields.TRANSCRIPT_STEMS} for role in fields.ROLES},
+    fields.TRANSCRIPT_STEMS: _BAG,
+    fields.TRANSCRIPT_FORMS: _BAG,
+    fields.FAMILY: {"type": "join", "relations": {fields.HEAD_RELATION: fields.PART_RELATION}},
+    **{name: {"type": "long"} for name in (fields.SLOT, fields.ADMITTED, fields.STARTED_AT)},
+    **{name: {"type": "long", "index": False} for name in (fields.SEQUENCE, fields.HORIZON, fields.LAST_ACTIVITY_AT)},
+    **dict.fromkeys((*fields.KINDS, fields.AUDIENCE, fields.SOURCE_TYPE, fields.OWNER), _KEYWORD),
+    **dict.fromkeys((fields.CHAT_SESSION_ID, fields.MODEL_ID, fields.PARENT_IDS), _KEYWORD),
+}
+
+
+def definition(*, shards: int, replicas: int) -> dict[str, Any]:
+    """Return the body that creates an index."""
+    return {
+        "settings": {
+            "number_of_shards": shards,
+            "number_of_replicas": replicas,
+            # The indexer refreshes before it advances a watermark, and nothing needs a refresh in between.
+            "refresh_interval": -1,
+            # Tombstones keep stale writers out, and a repair must be able to put back what it has just deleted.
+            "gc_deletes": "0s",
+            # The script that captures a set must see a head and its parts in one pass.
+            "search.concurrent_segment_search.mode": "none",
+            "analysis": _ANALYSIS,
+            "similarity": {"weighted": {"type": "BM25", "k1": 1.2 * DIALOGUE_WEIGHT, "b": 0.75}},
+        },
+        "mappings": {
+            "dynamic": "strict",
+            "_source": {"enabled": False},
+            "_routing": {"required": True},
+            "properties": _PROPERTIES,
+        },
+    }

@@ -1,0 +1,90 @@
+"""Folds characters, so that letter case, accents and width do not count.
+
+Each character folds by itself, whatever stands beside it. That is what lets a preview find, in the original text,
+the word that the index matched.
+"""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+BOUNDARY = "\0"
+"""Stands between messages. Retained text never holds it."""
+
+EMOJI = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
+CHINESE_OR_JAPANESE = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
+UNSPACED = CHINESE_OR_JAPANESE + r"\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}" + EMOJI
+"""Characters that are each a word, since nothing in their text says where words end."""
+
+_EMOJI = regex.compile(f"[{EMOJI}]")
+_LETTER = regex.compile(r"[[\p{L}\p{N}\p{M}]--[ʼʻ]]", regex.V1)
+# Accents, optional vowel points and invisible characters. Japanese voicing marks and Indic vowels are spelling.
+_SILENT = regex.compile(
+    r"[[\p{M}&&[\p{Inherited}\p{Hebrew}\p{Arabic}\p{Cyrillic}]]\p{Cf}\p{Emoji_Modifier}\u0640--[\u3099\u309a\u200b]]",
+    regex.V1,
+)
+# Letters whose accent Unicode does not take apart.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
+
+
+@cache
+def _fold_character(character: str) -> str:
+    if character == BOUNDARY or _EMOJI.match(character):
+        return character
+    if _SILENT.match(character):
+        return ""
+    if not _LETTER.match(character):
+        return " "
+    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    folded = unicodedata.normalize("NFC", _SILENT.sub("", apart)).translate(_PLAIN)
+    return "".join(letter if _LETTER.match(letter) else " " for letter in folded)
+
+
+_ASCII = bytes(ord(_fold_character(chr(code))) for code in range(128)).ljust(256)
+# By code point, filled in as characters are met: the first folded character, and how many there are.
+_UNKNOWN = 255
+_FIRST = np.zeros(0x110000, dtype=np.uint32)
+_WIDTH = np.full(0x110000, _UNKNOWN, dtype=np.uint8)
+
+
+def fold(text: str) -> str:
+    """Return the text with its letters folded and all that is no part of a word turned into spaces."""
+    return fold_with_origins(text)[0]
+
+
+def fold_with_origins(text: str) -> tuple[str, NDArray[np.intp] | None]:
+    """Fold the text, and give each folded character's offset in it: None where that is its own offset."""
+    if text.isascii():
+        return text.encode().translate(_ASCII).decode(), None
+    codes = _codes(text)
+    widths = _WIDTH.take(codes)
+    if widths.max() == _UNKNOWN:
+        for code in np.unique(codes[widths == _UNKNOWN]).tolist():
+            letters = _fold_character(chr(code))
+            _FIRST[code], _WIDTH[code] = ord(letters[:1] or " "), len(letters)
+        widths = _WIDTH.take(codes)
+    folded = _FIRST.take(codes)
+    if widths.tobytes().count(1) == len(text):
+        return _text(folded), None
+    origins = np.arange(len(text)).repeat(widths)
+    folded = folded.take(origins)
+    wide = np.flatnonzero(widths > 1)
+    for origin, start in zip(wide.tolist(), origins.searchsorted(wide).tolist(), strict=True):
+        folded[start : start + int(widths[origin])] = _codes(_fold_character(text[origin]))
+    return _text(folded), origins
+
+
+def pick(text: str, offsets: NDArray[np.intp]) -> str:
+    """Return the text's characters at these offsets."""
+    return _text(_codes(text).take(offsets))
+
+
+def _codes(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
+
+
+def _text(codes: NDArray[np.uint32]) -> str:
+    return codes.tobytes().decode("utf-32-le")
