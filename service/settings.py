@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     opensearch_url: str = Field(repr=False)
     opensearch_ca_file: Path | None = None
     opensearch_timeout: PositiveFloat = 10
+    index_prefix: str = Field("backscroll", pattern="^[a-z0-9][a-z0-9_]*$")
     shards: PositiveInt = 1
     replicas: NonNegativeInt = 0
 

@@ -1,0 +1,100 @@
+"""The feed: sessions by their activity as of a ceiling, from Postgres alone.
+
+Its set is never listed. The changes since the ceiling hold the values that they replaced, which tell whether the set
+has moved, and each block holds its session's activity, which gives a session active since then its earlier place.
+"""
+
+from typing import NamedTuple
+
+from service import access, cursors, items, paging
+from service.database import Arguments
+from service.filters import Filter, as_sql
+from service.items import View
+from service.keys import Caller
+from service.stores import Stores
+from service.wire.answers import SessionPage, Snapshot
+from service.wire.requests import SessionQuery
+from service.wire.times import now_millis
+
+
+class _Cursor(NamedTuple):
+    ceiling: int | None = None
+    age: int = -(2**63)
+    """The activity time of the last session served, negated so that it sorts in one direction with `number`."""
+    number: int = 0
+    issued_at: int = 0
+
+
+async def feed_page(
+    stores: Stores, caller: Caller, query: SessionQuery, filters: list[Filter], view: View
+) -> SessionPage:
+    purpose = ("feed", caller.member, query.status, filters)
+    cursor = _Cursor() if query.cursor is None else paging.read_cursor(caller, purpose, query.cursor, _Cursor)
+    now = now_millis()
+    if cursor.ceiling is not None and (
+        now - cursor.issued_at > paging.IDLE_MILLISECONDS or cursor.ceiling > caller.progress.head
+    ):
+        raise paging.restart("cursor_expired")
+
+    add = Arguments()
+    rows = await stores.db.fetch(_statement(caller, query, filters, cursor, add), *add)
+    if rows[0]["moved"]:
+        raise paging.restart("set_changed")
+    ceiling = rows[0]["ceiling"]
+    page = SessionPage(
+        [items.to_item(row[:], caller, view) for row in rows[: query.limit] if row["number"]],
+        Snapshot(ceiling, pending=caller.progress.watermark < caller.progress.head),
+    )
+    if len(rows) > query.limit:
+        last = rows[query.limit - 1]
+        page.next_cursor = cursors.seal(caller, purpose, _Cursor(ceiling, last["age"], last["number"], now))
+    return page
+
+
+def _statement(caller: Caller, query: SessionQuery, filters: list[Filter], cursor: _Cursor, add: Arguments) -> str:
+    """One statement, so that the ceiling, the check of the set and the page come from one snapshot."""
+    project, member, status = add(caller.project), add(caller.member), add(query.status)
+    limit, place = add(query.limit + 1), f"({add(cursor.age)}::bigint, {add(cursor.number)}::int)"
+    filtered = f"s.project = {project} AND {as_sql(filters, add)}"
+    ceiling = "(SELECT ceiling FROM fixed)"
+    # A source id names a few sessions at most. Adding 0 hides the order from the planner, so it looks them up.
+    age = "-s.last_activity_at" if query.chat_session_id is None else "-s.last_activity_at + 0"
+    untouched = [
+        f"""(
+            SELECT {items.COLUMNS}, s.number, {age} AS age FROM sessions s
+            WHERE {filtered} AND {way} AND s.status = {status} AND s.sequence <= {ceiling}
+                AND ({age}, s.number) > {place}
+            ORDER BY age, number LIMIT {limit}
+        )"""
+        for way in access.ways_to_read("s", member)
+    ]
+    return f"""
+        WITH fixed AS (SELECT coalesce({add(cursor.ceiling)}, head) AS ceiling FROM projects WHERE project = {project}),
+        verdict AS MATERIALIZED (
+            SELECT EXISTS (
+                SELECT FROM (
+                    SELECT DISTINCT ON (number) * FROM changes WHERE project = {project} AND sequence > {ceiling}
+                    ORDER BY number, sequence
+                ) was, LATERAL (SELECT * FROM sessions WHERE project = {project} AND number = was.number LIMIT 1) s
+                WHERE {filtered} AND s.admitted <= {ceiling}
+                    AND {access.listed("was", member, status)} <> {access.listed("s", member, status)}
+            ) AS moved
+        )
+        SELECT page.*, ceiling, moved FROM fixed CROSS JOIN verdict LEFT JOIN (
+            {" UNION ALL ".join(untouched)}
+            UNION ALL
+            SELECT {items.COLUMNS}, s.number, at_ceiling.age
+            FROM (
+                SELECT DISTINCT unnest(numbers) AS n FROM log WHERE project = {project} AND sequence > {ceiling}
+            ) touched,
+            LATERAL (SELECT * FROM sessions WHERE project = {project} AND number = touched.n LIMIT 1) s,
+            LATERAL (
+                SELECT -last_activity_at AS age FROM blocks
+                WHERE project = {project} AND number = s.number AND sequence <= {ceiling} ORDER BY position DESC LIMIT 1
+            ) at_ceiling
+            WHERE {filtered} AND {access.listed("s", member, status)} AND s.admitted <= {ceiling}
+                AND (at_ceiling.age, s.number) > {place}
+            ORDER BY age, number LIMIT {limit}
+        ) page ON true
+        ORDER BY age, number
+    """

@@ -1,0 +1,1 @@
+"""The retained log: every write goes through here."""

@@ -1,0 +1,49 @@
+"""A session's context, kept at each change so that a read can have it as of any point."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from service.errors import Invalid
+from service.log.rows import Session
+from service.log.sequence import Write
+from service.wire import limits
+from service.wire.common import Context
+from service.wire.times import now_millis
+
+_DECODER = msgspec.json.Decoder(Context)
+
+
+def check(context: Context | None, field: str) -> None:
+    if context is not None and (length := len(msgspec.json.encode(context).decode())) > limits.CONTEXT_LENGTH:
+        raise Invalid(field, f"it has {length:,} characters as JSON, and may have {limits.CONTEXT_LENGTH:,}")
+
+
+def decode(stored: str | None) -> Context:
+    return _DECODER.decode(stored or "{}")
+
+
+def as_of(project: str, number: str, sequence: str) -> str:
+    """Return the SQL expression for a session's stored context at a sequence."""
+    return f"""(
+        SELECT context FROM contexts WHERE project = {project} AND number = {number} AND sequence <= {sequence}
+        ORDER BY sequence DESC LIMIT 1
+    )"""
+
+
+async def current(write: Write, session: Session) -> Context:
+    statement = f"SELECT {as_of('$1', '$2', '$3')}"
+    return decode(await write.connection.fetchval(statement, session.project, session.number, write.head))
+
+
+async def record(write: Write, contexts: Sequence[tuple[Session, int, Context]]) -> None:
+    """Store contexts, each with the position of the last message before it."""
+    if contexts:
+        now = now_millis()
+        await write.connection.executemany(
+            "INSERT INTO contexts VALUES ($1, $2, $3, $4, $5, $6)",
+            [
+                (session.project, session.number, write.sequence, position, now, msgspec.json.encode(context).decode())
+                for session, position, context in contexts
+            ],
+        )

@@ -1,0 +1,57 @@
+"""Bounds on the work that one API worker takes on, so that excess is refused quickly and memory stays level."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from service.errors import RateLimited, Unavailable
+
+PROJECT_SHARE = 0.75
+WAIT_FOR_ROOM_SECONDS = 10
+
+
+class SearchSlots:
+    """Bounds concurrent searches, and keeps one project from taking every slot."""
+
+    def __init__(self, slots: int) -> None:
+        self._slots = slots
+        self._taken: Counter[int] = Counter()
+
+    @contextmanager
+    def take(self, project: int) -> Iterator[None]:
+        if self._taken[project] >= self._slots * PROJECT_SHARE:
+            raise RateLimited("This project has too many searches under way. Send fewer at once.")
+        if self._taken.total() >= self._slots:
+            raise Unavailable("The server has too many searches under way. Try again shortly.")
+        self._taken[project] += 1
+        try:
+            yield
+        finally:
+            self._taken[project] -= 1
+            if not self._taken[project]:
+                del self._taken[project]
+
+
+class Room:
+    """Bounds the bytes of the request bodies that are held at once."""
+
+    def __init__(self, size: int) -> None:
+        self._free = size
+        self._freed = asyncio.Event()
+
+    @asynccontextmanager
+    async def take(self, size: int) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(WAIT_FOR_ROOM_SECONDS):
+                while self._free < size:
+                    self._freed.clear()
+                    await self._freed.wait()
+        except TimeoutError:
+            raise Unavailable("The server is busy with other large writes. Try again shortly.") from None
+        self._free -= size
+        try:
+            yield
+        finally:
+            self._free += size
+            self._freed.set()

@@ -1,0 +1,1 @@
+"""The REST adapter and the application that serves every interface. It translates, and holds no rules."""

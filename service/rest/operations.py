@@ -1,0 +1,82 @@
+"""Declares REST operations. A handler's annotations say what it takes and answers, to the router and to OpenAPI."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar, get_type_hints
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from service import projects
+from service.items import View
+from service.keys import Caller
+from service.rest import calls
+from service.stores import Stores
+from service.wire.common import Input
+
+BASE = "/api/v1"
+_ANONYMOUS_BODY_BYTES = 4096
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[msgspec.Struct]])
+
+
+class Call(NamedTuple):
+    """What a handler that needs a key is given."""
+
+    stores: Stores
+    caller: Caller
+    view: View
+    session_id: str
+
+
+class NoParameters(Input):
+    pass
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    handler: Callable[..., Awaitable[msgspec.Struct]]
+    hints: dict[str, Any]
+    """The handler takes `call`, or `stores` if it needs no key, and may take `query` or `body`."""
+
+    async def serve(self, request: Request) -> Response:
+        request.scope["operation"] = self.handler.__name__
+        first: Call | Stores = calls.stores(request)
+        if "call" in self.hints:
+            caller = await calls.authenticate(request)
+            projects.require_project(caller, request.path_params.get("projectId", caller.project_id))
+            first = Call(calls.stores(request), caller, calls.view(request), request.path_params.get("id", ""))
+        query = calls.parameters(request, self.hints.get("query", NoParameters))
+        if "body" not in self.hints:
+            return calls.answer(await (self.handler(first, query) if "query" in self.hints else self.handler(first)))
+        if "call" not in self.hints:
+            return calls.answer(
+                await self.handler(first, await calls.body(request, self.hints["body"], _ANONYMOUS_BODY_BYTES))
+            )
+        async with calls.room_for_body(request):
+            return calls.answer(await self.handler(first, await calls.body(request, self.hints["body"])))
+
+
+class Operations(dict[str, dict[str, Operation]]):
+    """By path and method."""
+
+    def add(self, method: str, path: str) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.setdefault(BASE + path, {})[method] = Operation(method, BASE + path, handler, get_type_hints(handler))
+            return handler
+
+        return register
+
+    def routes(self) -> list[Route]:
+        return [_route(path, by_method) for path, by_method in self.items()]
+
+
+def _route(path: str, by_method: dict[str, Operation]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        return await by_method["GET" if request.method == "HEAD" else request.method].serve(request)
+
+    return Route(path, endpoint, methods=list(by_method))

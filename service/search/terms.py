@@ -1,0 +1,129 @@
+"""What `q` means: the terms of a query, and the match modes to try. Nothing here does I/O."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import regex
+
+from mappings import analysis
+from mappings.letters import CHINESE_OR_JAPANESE, fold
+from service.search.small_words import SMALL_WORDS
+from service.wire.common import MatchMode
+
+MOST_KEYWORDS = 3
+LONGEST_PHRASE = 32
+"""A longer phrase is required as overlapping stretches of this many words, each of which fits in a part's lap."""
+
+_QUOTED = regex.compile(r'(?<![0-9A-Za-z])["“„”]([^"“„”]*)["”“]')
+_LINE_BREAK = regex.compile("[\n\r\u2028\u2029]")
+_POSSESSIVE = regex.compile(r"(?<=\w)['’ʼ][sS](?=\W*$)")
+_QUESTION_RUN = regex.compile(f"[{CHINESE_OR_JAPANESE}]{{5}}")
+_RUNS_APART = regex.compile(f"({analysis.UNSPACED_RUN.pattern})")
+
+Words = tuple[str, ...]
+
+
+class Term(NamedTuple):
+    kind: Literal["word", "pair", "phrase", "quoted", "prefix"]
+    """A word takes any English ending. A pair is two unspaced characters. A prefix may have words before it."""
+    readings: tuple[Words, ...]
+    """The plain reading, and the other one where that differs."""
+    text: str = ""
+    typos: tuple[Words, ...] = ()
+    """For each word of the plain reading, the indexed words that it may stand for, nearest first."""
+
+    @property
+    def words(self) -> Words:
+        return self.readings[0]
+
+
+class Match(NamedTuple):
+    """What a session must hold to match in one mode."""
+
+    mode: MatchMode
+    required: list[Term]
+    optional: list[Term]
+    """One of these is needed, unless something is required."""
+    excluded: list[Term]
+    whole: Words = ()
+    """The query's words in order. Sessions that hold them so rank higher."""
+    hints: tuple[Term, ...] = ()
+    """Terms that only rank."""
+
+
+def read_terms(text: str) -> list[Term]:
+    text = analysis.readable(text)
+    if _LINE_BREAK.search(text.strip()):
+        return list(_plain_terms(text.split(), prefixes=False))
+    terms: list[Term] = []
+    for index, stretch in enumerate(_QUOTED.split(text)):
+        if index % 2 == 0:
+            terms += _plain_terms(stretch.split(), prefixes=True)
+        elif readings := _readings(stretch):
+            terms.append(Term("quoted", readings))
+    return terms
+
+
+def plan(q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> list[Match]:
+    """Return the matches to try, in order, until one finds something."""
+    terms = read_terms(q)
+    excluded = _distinct(read_terms(exclude))
+    text = analysis.readable(q)
+    words = tuple(analysis.plain_words(text))
+    whole = words if len(terms) > 1 or len(words) > 2 else ()
+    is_question = len(terms) > MOST_KEYWORDS or any(_QUESTION_RUN.search(fold(term.text)) for term in terms)
+
+    every = Match("all", _stretches(terms), [], excluded, whole if len(terms) > 1 else ())
+    if asked == "all" or (asked == "auto" and not terms):
+        return [every]
+    loose = [piece for term in terms if term.kind != "quoted" for piece in _in_pairs(term)]
+    if is_question:
+        loose = [term for term in loose if term.kind == "prefix" or not SMALL_WORDS.issuperset(term.words)] or loose
+    quoted = _stretches(term for term in terms if term.kind == "quoted")
+    characters = [Term("word", ((word,),)) for term in loose if term.kind == "pair" for word in term.words]
+    some = Match("any", quoted, _distinct(loose), excluded, whole, tuple(_distinct(characters)))
+    return [some] if asked == "any" or is_question else [every, every._replace(mode="fuzzy"), some]
+
+
+def _plain_terms(chunks: Iterable[str], *, prefixes: bool) -> Iterator[Term]:
+    for chunk in chunks:
+        if not (readings := _readings(_POSSESSIVE.sub("", chunk))):
+            continue
+        words = readings[0]
+        if prefixes and chunk.endswith("*") and not analysis.UNSPACED_RUN.match(words[-1]):
+            yield Term("prefix", readings, chunk)
+        elif len(words) == 2 and "".join(words) in analysis.UNSPACED_RUN.findall(fold(chunk)):
+            yield Term("pair", readings, chunk)
+        else:
+            yield Term("word" if len(words) == 1 else "phrase", readings, chunk)
+
+
+def _readings(text: str) -> tuple[Words, ...]:
+    both = (tuple(analysis.plain_words(text)), tuple(analysis.other_words(text)))
+    return tuple(dict.fromkeys(both)) if both[0] else ()
+
+
+def _in_pairs(term: Term) -> Iterator[Term]:
+    """Take a term apart at its unspaced runs, and those into pairs of characters."""
+    if term.kind == "pair" or not analysis.UNSPACED_RUN.search(term.text):
+        yield term
+        return
+    for index, piece in enumerate(_RUNS_APART.split(term.text)):
+        chunks = [piece] if index % 2 == 0 else analysis.pairs(fold(piece).replace(" ", "")) or [piece]
+        yield from _plain_terms(chunks, prefixes=term.kind == "prefix")
+
+
+def _stretches(terms: Iterable[Term]) -> list[Term]:
+    stretches = []
+    for term in terms:
+        words = term.words
+        if len(words) > LONGEST_PHRASE:
+            starts = range(0, len(words) - LONGEST_PHRASE, LONGEST_PHRASE // 2)
+            stretches += [Term("quoted", (words[start : start + LONGEST_PHRASE],)) for start in starts]
+            term = term._replace(readings=(words[-LONGEST_PHRASE:],))
+        stretches.append(term)
+    return _distinct(stretches)
+
+
+def _distinct(terms: Iterable[Term]) -> list[Term]:
+    return list({(term.kind, term.readings): term for term in terms}.values())

@@ -1,0 +1,108 @@
+"""A traversal: what a first page fixed, kept in Postgres so that any worker can serve the later ones."""
+
+import secrets
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyroaring import BitMap
+from xxhash import xxh3_128_hexdigest
+
+from service import paging
+from service.database import Database
+from service.search.capture import Place
+from service.search.request import Search
+from service.wire.common import MatchMode
+from service.wire.times import now_millis
+
+MOST_PER_MEMBER = 1_000
+_PLACE_BYTES = 8
+_TOUCH_MILLISECONDS = 1_000
+
+# Using a traversal renews it, but pages in quick succession need not each rewrite its row.
+_OPEN = f"""
+WITH renewed AS (
+    UPDATE traversals SET used_at = $2
+    WHERE id = $1 AND used_at BETWEEN $2 - {paging.IDLE_MILLISECONDS} AND $2 - {_TOUCH_MILLISECONDS}
+)
+SELECT id, ceiling, mode, total, set_hash, substring(places FROM $3 FOR $4) FROM traversals t
+WHERE id = $1 AND used_at >= $2::bigint - {paging.IDLE_MILLISECONDS} AND NOT EXISTS (
+    SELECT FROM traversals WHERE project = t.project AND member = t.member AND started_at > t.started_at
+    OFFSET {MOST_PER_MEMBER - 1}
+)
+"""
+_SWEEP = f"""
+DELETE FROM traversals WHERE id IN (
+    SELECT id FROM (
+        SELECT id, used_at, row_number() OVER (PARTITION BY project, member ORDER BY started_at DESC) FROM traversals
+    ) aged WHERE used_at < $1::bigint - {paging.IDLE_MILLISECONDS} OR row_number > {MOST_PER_MEMBER}
+)
+"""
+
+
+class Traversal(NamedTuple):
+    id: int
+    ceiling: int
+    mode: MatchMode
+    total: int
+    set_hash: str
+
+
+def hash_set(members: BitMap) -> str:
+    return xxh3_128_hexdigest(members.to_array())
+
+
+def begin(ceiling: int, mode: MatchMode, members: BitMap) -> Traversal:
+    return Traversal(secrets.randbits(63), ceiling, mode, len(members), hash_set(members))
+
+
+def pack(order: list[int], parts: dict[int, int]) -> bytes:
+    packed = array("I", bytes(_PLACE_BYTES * len(order)))
+    packed[::2] = array("I", order)
+    if parts:
+        packed[1::2] = array("I", [parts.get(number, 0) for number in order])
+    return packed.tobytes()
+
+
+async def store(
+    db: Database, search: Search, traversal: Traversal, members: BitMap, withheld: BitMap, places: bytes
+) -> None:
+    await db.fetch(
+        """
+        INSERT INTO traversals (id, ceiling, mode, total, set_hash, project, member, used_at, members, withheld, places)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+        """,
+        *(*traversal, search.project, search.member, now_millis(), members.serialize(), withheld.serialize(), places),
+    )
+
+
+async def resume(db: Database, traversal_id: int, offset: int, limit: int) -> tuple[Traversal, list[Place]]:
+    """Return a traversal and as many of a page's places as have been ordered."""
+    row = await db.fetch_one(_OPEN, traversal_id, now_millis(), offset * _PLACE_BYTES + 1, limit * _PLACE_BYTES)
+    if row is None:
+        raise paging.restart("cursor_expired")
+    values = array("I", row[-1])
+    return Traversal._make(row[:-1]), list(map(Place, values[::2], values[1::2]))
+
+
+async def load_sets(db: Database, traversal: Traversal) -> tuple[BitMap, BitMap]:
+    """Return the members and the matches withheld."""
+    row = await db.fetch_one("SELECT members, withheld FROM traversals WHERE id = $1", traversal.id)
+    if row is None:
+        raise paging.restart("cursor_expired")
+    return BitMap.deserialize(row[0]), BitMap.deserialize(row[1])
+
+
+async def load_placed(db: Database, traversal: Traversal) -> Sequence[int]:
+    row = await db.fetch_one("SELECT places FROM traversals WHERE id = $1", traversal.id)
+    return array("I", row[0] if row else b"")[::2]
+
+
+async def extend(db: Database, traversal: Traversal, placed: int, places: bytes) -> None:
+    """Add to the order, unless another request has done so since it was read: then that one's order stands."""
+    statement = "UPDATE traversals SET places = places || $3 WHERE id = $1 AND length(places) = $2"
+    await db.fetch(statement, traversal.id, placed * _PLACE_BYTES, places)
+
+
+async def sweep(db: Database) -> None:
+    await db.fetch(_SWEEP, now_millis())

@@ -1,0 +1,23 @@
+"""Both stores and the settings: what every service call needs."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from service import database, engine
+from service.overload import SearchSlots
+from service.settings import Settings
+
+
+@dataclass(frozen=True)
+class Stores:
+    settings: Settings
+    db: database.Database
+    engine: engine.Engine
+    searches: SearchSlots
+
+
+@asynccontextmanager
+async def open_stores(settings: Settings) -> AsyncIterator[Stores]:
+    async with database.connect(settings) as db, engine.connect(settings) as opensearch:
+        yield Stores(settings, db, opensearch, SearchSlots(settings.concurrent_searches))

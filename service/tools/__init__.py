@@ -1,0 +1,1 @@
+"""The MCP adapter: three session tools over the same service calls as REST."""
