@@ -1,0 +1,179 @@
+"""The parts of an installation, and the commands that look after its index."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from backscroll.cli.servers import with_stores
+from backscroll.cli.terminal import one_line, tell
+from backscroll.errors import ExitCode, Problem
+
+if TYPE_CHECKING:
+    from indexer.verifying import Drift
+    from service.stores import Stores
+
+app = typer.Typer()
+
+
+@app.command()
+def migrate() -> None:
+    """Create or update the database's schema."""
+    from service import migrations
+
+    with_stores(lambda stores: migrations.migrate(stores.settings))
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Processes; about one a core.")] = 1,
+) -> None:
+    """Run the API: REST, MCP and the web page."""
+    import os
+    import tempfile
+
+    import uvicorn
+
+    from backscroll.stack.addresses import server_settings
+
+    settings = server_settings()
+    os.environ.update(BACKSCROLL_DATABASE_URL=settings.database_url, BACKSCROLL_OPENSEARCH_URL=settings.opensearch_url)
+    with tempfile.TemporaryDirectory(prefix="backscroll-metrics-") if workers > 1 else nullcontext() as shared_metrics:
+        if shared_metrics:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
+        uvicorn.run(
+            "service.rest.app:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            ws="none",
+            log_config=None,
+            access_log=False,  # It would hold what people search for.
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=10,
+        )
+
+
+@app.command()
+def indexer() -> None:
+    """Keep the index up with the log. A second indexer stands by."""
+    import asyncio
+    import signal
+
+    from indexer import leading
+    from service import logs
+
+    async def run(stores: "Stores") -> None:
+        running = asyncio.create_task(leading.run(stores))
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
+        with suppress(asyncio.CancelledError):
+            await running
+
+    logs.configure()
+    with_stores(run)
+
+
+@app.command()
+def reindex() -> None:
+    """Build a new generation of the index while the old one serves, and switch to it."""
+    from indexer.rebuilding import rebuild
+
+    with _progress() as report:
+        generation = with_stores(lambda stores: rebuild(stores, report))
+    print(f"Generation {generation} now serves.")
+
+
+@app.command()
+def verify(repair: Annotated[bool, typer.Option("--repair", help="Mend what differs.")] = False) -> None:
+    """Compare the index with Postgres. Exits 1 on drift."""
+    from indexer import generations, verifying
+
+    async def run(stores: "Stores") -> tuple[list["Drift"], list["Drift"]]:
+        generation = await generations.find(stores, serving=True)
+        if generation is None:
+            raise Problem("No generation of the index serves. Start an indexer, or run `backscroll reindex`.")
+        found = left = await verifying.verify(stores, generation, report)
+        if repair and found:
+            await verifying.repair(stores, generation, found)
+            left = await verifying.verify(stores, generation, report)
+        return found, left
+
+    with _progress() as report:
+        found, left = with_stores(run)
+    for drift in found:
+        names = (drift.fault, drift.project_id, drift.session_id, drift.chat_session_id, drift.detail)
+        print(*(one_line(name or "-") for name in names), sep="\t")
+    if left:
+        remedy = "backscroll reindex" if repair else "backscroll verify --repair"
+        raise Problem(f"The index differs from Postgres in {len(left)} places. Run `{remedy}`.", ExitCode.FAILED)
+    tell(f"Mended {len(found)}. The index agrees with Postgres." if found else "The index agrees with Postgres.")
+
+
+@app.command()
+def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Show the serving generation, and how far each project's index is behind."""
+    import msgspec
+
+    from backscroll.stack.addresses import server_settings
+    from indexer.status import read_status
+
+    state, settings = with_stores(read_status), server_settings()
+    database = _without_password(settings.database_url)
+    engine = ",".join(map(_without_password, settings.opensearch_url.split(",")))
+    if as_json:
+        print(
+            msgspec.json.encode(
+                msgspec.to_builtins(state) | {"databaseUrl": database, "opensearchUrl": engine}
+            ).decode()
+        )
+        return
+    print(f"Postgres    {database}")
+    print(f"OpenSearch  {engine} ({state.opensearch_health})")
+    print(f"Generation  {state.generation or 'none'}" + (f" (building {state.building})" if state.building else ""))
+    print(f"Indexer     {'running' if state.indexer_running else 'not running'}")
+    for project in state.projects:
+        print(
+            f"Project     {project.id}: {project.sessions:,} sessions, sequence {project.head:,}, lag {project.lag:,}"
+        )
+        for session_id in project.refused:
+            print(f"            the engine refused session {session_id}")
+
+
+def _without_password(url: str) -> str:
+    """The query string goes too, since a password may stand there."""
+    parts = urlsplit(url.strip())
+    user = f"{parts.username}@" if parts.username else ""
+    return f"{parts.scheme}://{user}{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Show a bar with the time left for each step, or a line for each tenth of it where there is no terminal."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    tasks: dict[str, TaskID] = {}
+    shown = ("", 0)
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
+
+        def report(step: str, done: int, total: int) -> None:
+            nonlocal shown
+            last, shown = shown, (step, done * 100 // max(total, 1))
+            if shown == last:
+                return
+            if step not in tasks:
+                tasks[step] = bars.add_task(step, total=total)
+            bars.update(tasks[step], completed=done)
+            if not console.is_terminal and shown[1] // 10 != last[1] // 10:
+                left = bars.tasks[tasks[step]].time_remaining
+                tell(f"{step}: {done:,} of {total:,} sessions" + (f", {left:.0f} s left" if left else ""))
+
+        yield report

@@ -1,0 +1,105 @@
+"""Sends one project's documents to one generation.
+
+A project lives on one shard and its requests go one at a time, so documents arrive in the order given. The next request
+is built while one is in flight.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+
+from indexer import documents
+from indexer.documents import Document
+from mappings import fields
+from service.engine import IndexMissing, Json
+from service.errors import Unavailable
+from service.logs import log
+from service.stores import Stores
+
+REQUEST_BYTES = 4 * 1024 * 1024
+_PATIENCE = 12
+_NEWER_ALREADY = "version_conflict_engine_exception"
+_REFUSALS = {"mapper_parsing_exception", "illegal_argument_exception", "strict_dynamic_mapping_exception"}
+
+_ENCODER = msgspec.json.Encoder()
+
+
+def encode(project: int, document: Document, body: bytearray) -> None:
+    """Append a document's two lines of a bulk request. Its version keeps a stale writer from replacing a newer one."""
+    document.fields[fields.SLOT], document.fields[fields.SEQUENCE] = document.slot, document.version
+    identity = documents.document_id(project, document.slot).encode()
+    body += b'{"index":{"_id":"%s","version":%d,"version_type":"external_gte"}}\n' % (identity, document.version)
+    _ENCODER.encode_into(document.fields, body, -1)
+    body += b"\n"
+
+
+class Bulk:
+    def __init__(self, stores: Stores, generation: str, project: int) -> None:
+        self._stores, self._generation, self._project = stores, generation, project
+        self._body = bytearray()
+        self._held: list[tuple[int, int]] = []
+        self.in_flight: asyncio.Task[None] | None = None
+
+    async def add(self, document: Document) -> None:
+        encode(self._project, document, self._body)
+        self._held.append((document.slot, document.version))
+        if len(self._body) >= REQUEST_BYTES:
+            await self._dispatch(refresh=False)
+        await asyncio.sleep(0)  # Lets the request in flight, and other projects, move on.
+
+    async def finish(self) -> None:
+        """Return once everything added is searchable."""
+        await self._dispatch(refresh=True)
+        assert self.in_flight is not None
+        await self.in_flight
+
+    async def _dispatch(self, *, refresh: bool) -> None:
+        if self.in_flight is not None:
+            await self.in_flight
+        self.in_flight = asyncio.create_task(self._send(self._body, self._held, refresh=refresh))
+        self._body, self._held = bytearray(), []
+
+    async def _send(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
+        # Without require_alias, a write to a lost index would create one with a guessed mapping.
+        options = f"routing={self._project}&require_alias=true&filter_path=errors,items.*.error.type,items.*.status"
+        answer: Json = {"errors": False}
+        if body:
+            path = f"{self._generation}/_bulk?{options}&refresh={str(refresh).lower()}"
+            answer = await self._stores.engine.request("POST", path, bytes(body), patience=_PATIENCE)
+        if answer["errors"]:
+            await self._handle_errors([item["index"].get("error", {}).get("type") for item in answer["items"]], held)
+        if refresh and (answer["errors"] or not body):  # A request that changed nothing refreshes nothing.
+            await self._stores.engine.request("POST", f"{self._generation}/_refresh", patience=_PATIENCE)
+
+    async def _handle_errors(self, causes: list[str | None], held: list[tuple[int, int]]) -> None:
+        failed = [(cause, *one) for cause, one in zip(causes, held, strict=True) if cause not in (None, _NEWER_ALREADY)]
+        stand_ins = bytearray()
+        for cause, slot, version in failed:
+            if cause == "index_not_found_exception":
+                raise IndexMissing("The index is gone.")
+            if cause not in _REFUSALS or version < 0:
+                raise Unavailable(f"OpenSearch did not take a document ({cause}).")
+            log.error("document refused", project=self._project, number=slot >> 32, cause=cause)
+            await self._stores.db.fetch(
+                "INSERT INTO refusals VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+                *(self._generation, self._project, slot >> 32, cause),
+            )
+            # The project moves on without it. An older document must not stay, with access that no longer holds.
+            encode(self._project, documents.tombstone(self._project, slot, version), stand_ins)
+        if stand_ins:
+            await self._send(stand_ins, [(slot, -1) for _, slot, _ in failed], refresh=False)
+
+
+@asynccontextmanager
+async def sending(stores: Stores, generation: str, project: int) -> AsyncIterator[Bulk]:
+    """Yield a `Bulk`. When the block has ended without an error, all that was added is searchable."""
+    bulk = Bulk(stores, generation, project)
+    try:
+        yield bulk
+        await bulk.finish()
+    finally:
+        if bulk.in_flight is not None:
+            bulk.in_flight.cancel()
+            await asyncio.gather(bulk.in_flight, return_exceptions=True)

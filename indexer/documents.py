@@ -1,0 +1,151 @@
+"""Builds a session's documents. Following the log, rebuilding and repairing all go through `produce`.
+
+A session that fits in one part is a single head. A longer one has its text in part documents, so an append rewrites
+only the last of them. A deleted session leaves tombstones, since the engine soon forgets the version of a deletion.
+"""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from asyncpg import Record
+
+from mappings import fields
+from mappings.letters import BOUNDARY
+from mappings.markers import Marker
+from mappings.text import text_fields
+from service import access
+from service.database import Database
+from service.engine import Json
+from service.log import rows
+from service.log.blocks import ROLE_BY_LETTER
+from service.log.rows import Session
+
+SESSIONS_PER_QUERY = 500
+PARTS_PER_QUERY = 250
+SHORTEST_PART = 1_500
+"""In words. Without this, the short last part of a long session would score like a short session."""
+EVERYTHING = 2**63 - 1
+
+_SESSIONS = f"""
+SELECT {rows.COLUMNS}, coalesce((
+    SELECT part FROM blocks WHERE project = $1 AND number = s.number AND sequence <= $3 AND s.last_part > 0
+        AND s.admitted <= $3
+    ORDER BY position DESC, part DESC LIMIT 1
+), 0)
+FROM unnest($2::int[]) wanted (number),
+LATERAL (SELECT * FROM sessions WHERE project = $1 AND number = wanted.number LIMIT 1) s
+WHERE s.admitted IS NOT NULL
+"""
+_PARTS = """
+SELECT part.* FROM unnest($2::int[], $3::int[], $4::bigint[]) WITH ORDINALITY wanted (number, part, through), LATERAL (
+    SELECT string_agg(text, '') AS text, string_agg(roles, '') AS roles, min(position) AS position,
+        max(sequence) AS sequence
+    FROM (
+        SELECT text, roles, position, sequence FROM blocks
+        WHERE project = $1 AND number = wanted.number AND part = wanted.part AND sequence <= wanted.through
+        ORDER BY position
+    ) ordered
+) part ORDER BY ordinality
+"""
+
+
+class Document(NamedTuple):
+    slot: int
+    version: int
+    fields: Json
+
+
+class _Wanted(NamedTuple):
+    session: Session
+    part: int | None
+    """None for the head."""
+
+
+def document_id(project: int, slot: int) -> str:
+    return f"{project}.{slot:x}"
+
+
+def marker(project: int, state: Marker) -> Document:
+    return Document(0, state.watermark, {fields.MARKER_OF: str(project), fields.HORIZON: state.horizon})
+
+
+def tombstone(project: int, slot: int, version: int) -> Document:
+    return Document(slot, version, {fields.TOMBSTONE_OF: str(project)})
+
+
+async def produce(
+    db: Database, project: int, numbers: Sequence[int], since: int = 0, through: int = EVERYTHING
+) -> AsyncIterator[Document]:
+    """Yield these sessions' heads as they are now, each after the parts that grew in a span of sequences."""
+    for start in range(0, len(numbers), SESSIONS_PER_QUERY):
+        sessions = await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since)
+        wanted = (one for row in sessions for one in _wanted(rows.to_session(row[:]), row[-1]))
+        while batch := list(islice(wanted, PARTS_PER_QUERY)):
+            texts = await db.fetch(
+                _PARTS,
+                project,
+                [session.number for session, _ in batch],
+                [0 if session.last_part == 0 else part for session, part in batch],
+                # A head's text must be that of its version, or an equal version could replace it with less.
+                [session.sequence if part is None else through for session, part in batch],
+            )
+            for (session, part), text in zip(batch, texts, strict=True):
+                if session.state != "admitted":
+                    yield tombstone(project, fields.slot(session.number, part), session.sequence)
+                elif part is None:
+                    yield _head(session, text)
+                elif text["sequence"] is not None:
+                    yield _part(session, part, text)
+
+
+def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
+    if session.last_part:
+        yield from (_Wanted(session, part) for part in range(first_part, session.last_part + 1))
+    yield _Wanted(session, None)
+
+
+def _head(session: Session, text: Record) -> Document:
+    texts = _by_source(session, text)
+    if session.title:
+        texts[fields.TITLE] = session.title
+    head: Json = text_fields(texts)
+    head |= {
+        fields.HEAD_OF: str(session.project),
+        fields.ADMITTED: session.admitted,
+        fields.AUDIENCE: access.audience(
+            shared=session.shared, owner=session.owner, readers=session.readers, status=session.status
+        ),
+        fields.SOURCE_TYPE: session.source_type,
+        fields.OWNER: session.owner,
+        fields.CHAT_SESSION_ID: session.chat_session_id,
+        fields.MODEL_ID: session.model_id,
+        fields.PARENT_IDS: session.parent_ids,
+        fields.STARTED_AT: session.started_at,
+        fields.LAST_ACTIVITY_AT: session.last_activity_at,
+    }
+    if session.last_part:
+        head[fields.FAMILY] = fields.HEAD_RELATION
+    return Document(fields.slot(session.number), session.sequence, head)
+
+
+def _part(session: Session, part: int, text: Record) -> Document:
+    family = {"name": fields.PART_RELATION, "parent": document_id(session.project, fields.slot(session.number))}
+    placing = {fields.PART_OF: str(session.project), fields.FAMILY: family}
+    analyzed = text_fields(_by_source(session, text), shortest=SHORTEST_PART)
+    return Document(fields.slot(session.number, part), text["sequence"], analyzed | placing)
+
+
+def _by_source(session: Session, text: Record) -> dict[str, str]:
+    if text["text"] is None:
+        return {}
+    pieces = text["text"].decode().split(BOUNDARY)
+    by_letter = defaultdict(list)
+    for letter, name, content in zip(text["roles"], pieces[::2], pieces[1::2], strict=False):
+        by_letter[letter].append(f"{name}{BOUNDARY}{content}" if name else content)
+    texts: dict[str, str] = {ROLE_BY_LETTER[letter]: BOUNDARY.join(held) for letter, held in by_letter.items()}
+    opening = (session.opening_position or 0) - text["position"]
+    if 0 <= opening < len(text["roles"]):
+        texts[fields.OPENING] = pieces[2 * opening + 1]
+    return texts

@@ -1,0 +1,170 @@
+"""Compares a generation with Postgres, document by document, and mends what differs."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+from indexer import documents, watermarks
+from indexer.bulk import sending
+from mappings import fields
+from service.engine import Json
+from service.stores import Stores
+
+SESSIONS_PER_STEP = 5_000
+_HITS_PER_REQUEST = 10_000
+_LAST_NUMBER = 2**31 - 2
+_PATIENCE = 60
+_ENGINE_CLOCK_SECONDS = 0.5
+
+_SESSIONS = """
+SELECT number, id, chat_session_id, sequence, CASE
+    WHEN last_part = 0 THEN '{}'
+    WHEN state <> 'admitted' THEN array_fill(sequence, ARRAY[last_part + 1])
+    ELSE ARRAY(SELECT max(sequence) FROM blocks WHERE project = $1 AND number = s.number GROUP BY part ORDER BY part)
+END AS parts
+FROM sessions s WHERE project = $1 AND number BETWEEN $2 AND $3 AND admitted IS NOT NULL
+"""
+_REFUSED = """
+SELECT r.project, p.id, r.number, s.id, s.chat_session_id, cause FROM refusals r
+JOIN projects p USING (project) JOIN sessions s USING (project, number) WHERE generation = $1 AND s.state = 'admitted'
+"""
+
+Report = Callable[[str, int, int], None]
+"""Is told the step under way, and how many of how many sessions it has dealt with."""
+Fault = Literal["missing", "stale", "stray", "refused"]
+
+
+class Drift(NamedTuple):
+    """A session whose documents are not what the log says. Documents of no known session have no ids."""
+
+    fault: Fault
+    project: int | None = None
+    project_id: str | None = None
+    number: int | None = None
+    session_id: str | None = None
+    chat_session_id: str | None = None
+    detail: str = ""
+
+
+async def verify(stores: Stores, generation: str, report: Report = lambda step, done, total: None) -> list[Drift]:
+    """Find all drift. Sessions that changed above a watermark are the indexer's to deal with, and are passed over."""
+    projects = await stores.db.fetch("SELECT project, id, last_number FROM projects ORDER BY project")
+    done, total = 0, sum(project["last_number"] for project in projects)
+    drift = []
+    for project in projects:
+        drift += await verify_project(stores, generation, *project, report=partial(_report, report, done, total))
+        done += project["last_number"]
+    strays = await stores.engine.search(generation, {"size": 0, "query": await _of_no_project(stores, generation)})
+    if count := strays["hits"]["total"]["value"]:
+        drift.append(Drift("stray", detail=f"{count} documents of no project"))
+    return drift + await list_refused(stores, generation)
+
+
+def _report(report: Report, before: int, total: int, done: int) -> None:
+    report("Verifying", before + done, total)
+
+
+async def verify_project(
+    stores: Stores,
+    generation: str,
+    key: int,
+    project_id: str,
+    last_number: int,
+    *,
+    report: Callable[[int], None] = lambda done: None,
+) -> list[Drift]:
+    watermark = (await watermarks.read(stores, generation, [key]))[key].watermark
+    drift = []
+    for first in range(1, last_number + 2, SESSIONS_PER_STEP):
+        last = first + SESSIONS_PER_STEP - 1 if first + SESSIONS_PER_STEP <= last_number + 1 else _LAST_NUMBER
+        # The index is read first, so that whatever it rightly holds is in Postgres by the time that is read.
+        indexed = await _read_index(stores, generation, key, first, last)
+        for number, session_id, source_id, sequence, parts in await stores.db.fetch(_SESSIONS, key, first, last):
+            found = indexed.pop(number, [])
+            expected = [[fields.slot(number), sequence]]
+            expected += [[fields.slot(number, part), version] for part, version in enumerate(parts)]
+            if sequence <= watermark and found != expected:
+                drift.append(Drift(_fault(found, expected), key, project_id, number, session_id, source_id))
+        drift += [Drift("stray", key, project_id, number, detail=f"no session {number}") for number in indexed]
+        report(min(last, last_number))
+    return drift
+
+
+async def list_refused(stores: Stores, generation: str) -> list[Drift]:
+    return [Drift("refused", *row) for row in await stores.db.fetch(_REFUSED, generation)]
+
+
+async def repair(stores: Stores, generation: str, drift: Sequence[Drift]) -> None:
+    by_project = defaultdict(list)
+    for one in drift:
+        if one.project is None or one.number is None:
+            await delete(stores, generation, await _of_no_project(stores, generation))
+            continue
+        by_project[one.project].append(one.number)
+        if one.fault in ("stale", "stray"):  # A version that is too high cannot be written over.
+            await delete(stores, generation, _of_sessions(one.project, one.number, one.number))
+    await asyncio.sleep(_ENGINE_CLOCK_SECONDS)  # The engine forgets a deletion's version when its clock next ticks.
+    for project, numbers in by_project.items():
+        statement = "DELETE FROM refusals WHERE generation = $1 AND project = $2 AND number = ANY($3)"
+        await stores.db.fetch(statement, generation, project, numbers)
+        async with sending(stores, generation, project) as bulk:
+            async for document in documents.produce(stores.db, project, numbers):
+                await bulk.add(document)
+
+
+async def delete(stores: Stores, generation: str, query: Json) -> None:
+    path = f"{generation}/_delete_by_query?conflicts=proceed&refresh=true"
+    await stores.engine.request("POST", path, {"query": query}, patience=_PATIENCE)
+
+
+def of_project(project: int) -> Json:
+    return {"bool": {"should": [{"term": {kind: str(project)}} for kind in fields.KINDS]}}
+
+
+def _of_sessions(project: int, first: int, last: int) -> Json:
+    slots = {"range": {fields.SLOT: {"gte": fields.slot(first), "lt": fields.slot(last + 1)}}}
+    return {"bool": {"filter": [of_project(project), slots]}}
+
+
+async def _of_no_project(stores: Stores, generation: str) -> Json:
+    """Match what the indexer cannot have written. Projects newer than this query are left alone."""
+    (row,) = await stores.db.fetch(
+        """
+        SELECT ARRAY(
+            SELECT project::text FROM projects UNION SELECT project::text FROM watermarks WHERE generation = $1
+            UNION SELECT (coalesce(max(project), 0) + generate_series(1, 100))::text FROM projects
+        )
+        """,
+        generation,
+    )
+    known = [{"terms": {kind: row[0]}} for kind in fields.KINDS]
+    sound = {"bool": {"should": known, "minimum_should_match": 1, "filter": {"exists": {"field": fields.SLOT}}}}
+    return {"bool": {"must_not": sound}}
+
+
+async def _read_index(
+    stores: Stores, generation: str, project: int, first: int, last: int
+) -> dict[int, list[list[int]]]:
+    """Return each session's documents, as slot and version, in order."""
+    body: Json = {
+        "size": _HITS_PER_REQUEST,
+        "query": _of_sessions(project, first, last),
+        "sort": [fields.SLOT, fields.SEQUENCE],
+        "stored_fields": "_none_",
+    }
+    found = defaultdict(list)
+    while True:
+        hits = (await stores.engine.search(generation, body, project))["hits"].get("hits", [])
+        for hit in hits:
+            found[hit["sort"][0] >> 32].append(hit["sort"])
+        if len(hits) < _HITS_PER_REQUEST:
+            return found
+        body["search_after"] = hits[-1]["sort"]
+
+
+def _fault(found: list[list[int]], expected: list[list[int]]) -> Fault:
+    if len(found) > len(expected):
+        return "stray"
+    return "missing" if set(map(tuple, found)) < set(map(tuple, expected)) else "stale"
