@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import harness
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    with harness.servers(tmp_path_factory.mktemp("servers")) as urls:
+        yield urls
+
+
+@pytest.fixture(scope="session")
+def installation(servers, tmp_path_factory):
+    """Shared by most tests, which keep apart by having a project each."""
+    with harness.Installation(*servers, tmp_path_factory.mktemp("installation")) as running:
+        yield running
+
+
+@pytest.fixture
+def project(installation):
+    return installation.project()
+
+
+@pytest.fixture
+def ada(project):
+    return project.member("ada", operator=True)
+
+
+@pytest.fixture
+def bob(project):
+    return project.member("bob", operator=True)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("the public data sets are not in ../shared")
+    return folder
