@@ -1,9 +1,12 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests import harness
+
+LAYOUT = {"shards": "BACKSCROLL_TEST_SHARDS", "replicas": "BACKSCROLL_TEST_REPLICAS"}
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -20,7 +23,8 @@ def servers(tmp_path_factory):
 @pytest.fixture(scope="session")
 def installation(servers, tmp_path_factory):
     """Shared by most tests, which keep apart by having a project each."""
-    with harness.Installation(*servers, tmp_path_factory.mktemp("installation")) as running:
+    layout = {name: os.environ[variable] for name, variable in LAYOUT.items() if variable in os.environ}
+    with harness.Installation(*servers, tmp_path_factory.mktemp("installation"), **layout) as running:
         yield running
 
 
