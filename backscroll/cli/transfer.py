@@ -14,9 +14,11 @@ from typer import Argument, Option
 from backscroll.cli import filters
 from backscroll.cli.terminal import examples, one_line, tell
 from backscroll.client import Client
+from backscroll.credentials import data_folder
 from backscroll.errors import ExitCode, Problem
 from backscroll.importers.options import DateOrder, Options, Sharing
-from backscroll.importers.report import Report, counted
+from backscroll.importers.report import Report
+from backscroll.wording import counted
 from service.wire.common import Status
 
 app = typer.Typer()
@@ -43,6 +45,7 @@ def import_(
     ] = None,
     watch: Annotated[bool, Option("--watch", help="Keep importing what is written there, until Ctrl-C.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Read and check the files, and send nothing.")] = False,
+    recheck: Annotated[bool, Option("--recheck", help="Also read files unchanged since the last import.")] = False,
     format: Annotated[str | None, Option(metavar="NAME", help="Read files as this format, such as openai.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The encoding of files that are not Unicode.")] = None,
     date_order: Annotated[DateOrder | None, Option(help="How to read a date such as 01/02/2026 in a CSV file.")] = None,
@@ -54,6 +57,7 @@ def import_(
     """
     # The formats are loaded only when wanted, since listing the commands loads this module too.
     from backscroll.importers import importing, reading
+    from backscroll.importers.ledger import Ledger
 
     options = Options(visibility, owner, format, encoding, date_order)
     _check(paths, options, watch=watch, dry_run=dry_run)
@@ -71,16 +75,18 @@ def import_(
         return f"{doing} {counted(report.found, 'session')}", report.bytes_read, report.bytes_total
 
     report, doing = Report(on_error), "Reading"
-    sessions = reading.read_paths(paths, options, report)
     try:
         with _progress(progress):
             if dry_run:
-                importing.rehearse(sessions, options, report)
+                importing.rehearse(reading.read_paths(paths, options, report), options, report)
             else:
                 with Client.from_environment() as client:
+                    ledger = Ledger(data_folder() / "imports", client, options, fresh=recheck)
+                    sessions = reading.read_paths(paths, options, report, ledger=ledger)
                     sequence = importing.publish(client, sessions, options, report)
                     doing = "Indexing"
                     importing.wait_for(client, sequence)
+                    ledger.save(report)
     except (Problem, KeyboardInterrupt):
         if report.found and not dry_run:
             _print_summary(report)
@@ -221,7 +227,7 @@ def _output(path: Path | None) -> Iterator[IO[bytes]]:
             with ExitStack() as stack:
                 stream: IO[bytes] = stack.enter_context(draft.open("wb"))
                 if path.suffix == ".gz":
-                    stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream, compresslevel=3)))
+                    stream = cast(IO[bytes], stack.enter_context(gzip.open(stream, "wb", compresslevel=3)))
                 yield stream
             draft.replace(path)
     except OSError as error:

@@ -63,12 +63,12 @@ def _collect(client: Client, query: SessionQuery, mode: int, ids: dict[str, None
 
 
 def _split(span: SessionQuery, middle: int) -> list[SessionQuery]:
-    """The parts of a span before, at and after a time. Both bounds of a span are exclusive."""
-    parts = [replace(span, started_after=middle - 1, started_before=middle + 1)]
-    if span.started_after is None or to_millis(span.started_after) < middle - 1:
+    """The parts of a span before, at and after a time. A span includes its start and not its end."""
+    parts = [replace(span, started_after=middle, started_before=middle + 1)]
+    if span.started_after is None or to_millis(span.started_after) < middle:
         parts.append(replace(span, started_before=middle))
     if span.started_before is None or to_millis(span.started_before) > middle + 1:
-        parts.append(replace(span, started_after=middle))
+        parts.append(replace(span, started_after=middle + 1))
     return parts
 
 

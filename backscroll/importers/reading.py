@@ -7,13 +7,19 @@ from msgspec.structs import replace
 
 from backscroll.errors import ExitCode, Problem
 from backscroll.importers import formats, sources
+from backscroll.importers.ledger import Ledger
 from backscroll.importers.model import Broken, Session
 from backscroll.importers.options import Options
 from backscroll.importers.report import Report
 from service.wire.requests import NewSession
 
+# A smaller import is quick anyway, and only the server can tell an unchanged session from a deleted one.
+_LEDGER_BYTES = 1024 * 1024
 
-def read_paths(paths: Iterable[Path], options: Options, report: Report, *, named: bool = True) -> Iterator[Session]:
+
+def read_paths(
+    paths: Iterable[Path], options: Options, report: Report, *, named: bool = True, ledger: Ledger | None = None
+) -> Iterator[Session]:
     """The sessions of files and folders. A file that is `named`, and not found in a folder, must hold some."""
     files: list[tuple[Path, bool]] = []
     for path in paths:
@@ -25,6 +31,8 @@ def read_paths(paths: Iterable[Path], options: Options, report: Report, *, named
     for file, was_named in files:
         if sources.is_private(file.name) and not was_named:
             report.passed_over += 1
+        elif ledger and report.bytes_total >= _LEDGER_BYTES and file != sources.STANDARD_INPUT and file.is_file():
+            yield from _unless_unchanged(file, _read_file(file, options, report, was_named), ledger, report)
         else:
             yield from _read_file(file, options, report, was_named)
 
@@ -44,6 +52,22 @@ def _size(file: Path) -> int:
         return file.stat().st_size
     except OSError:
         return 0
+
+
+def _unless_unchanged(file: Path, sessions: Iterator[Session], ledger: Ledger, report: Report) -> Iterator[Session]:
+    stamp = ledger.stamp(file)
+    if (known := ledger.recall(file, stamp)) is not None:
+        report.unchanged_files += 1
+        report.unchanged += known
+        report.found += known
+        report.bytes_read += _size(file)
+        return
+    found_before, errors_before, recreates = report.found, report.errors, False
+    for session in sessions:
+        recreates = recreates or bool(session.head.recreate)
+        yield session
+    if report.found > found_before and report.errors == errors_before and not recreates:
+        ledger.note(file, stamp, report.found - found_before)
 
 
 def _read_file(file: Path, options: Options, report: Report, named: bool) -> Iterator[Session]:

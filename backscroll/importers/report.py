@@ -4,11 +4,19 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
+from backscroll.wording import counted
+from service.wire.answers import Retained
+
 _KINDS_SHOWN = 12
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+class Witness(Struct):
+    """The last session that an import wrote to or, if it wrote to none, any that it found retained."""
+
+    owner: str | None
+    session: Retained
 
 
 @dataclass
@@ -22,6 +30,7 @@ class Report:
     bytes_read: int = 0
     files: Counter[str] = field(default_factory=Counter)
     passed_over: int = 0
+    unchanged_files: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
 
     found: int = 0
@@ -29,7 +38,9 @@ class Report:
     branches: int = 0
     grown: int = 0
     unchanged: int = 0
+    refused: int = 0
     messages: int = 0
+    witness: Witness | None = None
     skipped: Counter[str] = field(default_factory=Counter)
     notices: Counter[str] = field(default_factory=Counter)
 
@@ -53,6 +64,8 @@ class Report:
             ]
         if self.files:
             lines.append(f"Read {counted(self.files.total(), 'file')}: {_listed(self.files)}.")
+        if self.unchanged_files:
+            lines.append(f"Did not read {counted(self.unchanged_files, 'file')} unchanged since the last import.")
         if self.passed_over:
             lines.append(f"Passed over {counted(self.passed_over, 'file')} holding no conversations.")
         if self.skipped:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from backscroll.client import ApiError, Client, PublicationRefused
 from backscroll.importers.delivery import SLICE_BYTES, Delivery, Mark, deliver, slices
 from backscroll.importers.model import Session, fingerprint
-from backscroll.importers.report import Report
+from backscroll.importers.report import Report, Witness
 from service.wire import limits
 from service.wire.answers import Refused, Retained
 from service.wire.requests import NewSession, ReadQuery, SessionPatch
@@ -131,6 +131,8 @@ class Sender:
             session, outcome = job.session, job.outcome
             if isinstance(outcome, Retained):
                 report.messages += outcome.added
+                if outcome.added or report.witness is None:
+                    report.witness = Witness(session.head.owner, outcome)
                 if outcome.added == outcome.message_count:
                     report.added += 1
                     report.branches += outcome.chat_session_id != session.head.chat_session_id
@@ -146,6 +148,7 @@ class Sender:
             elif outcome and outcome.reason == "deleted":
                 report.skipped["deleted earlier"] += 1
             elif outcome:
+                report.refused += 1
                 cause = _REMEDIES.get(outcome.reason, outcome.reason)
                 report.error(session.place, f"session {outcome.chat_session_id!r} was refused: {cause}")
 

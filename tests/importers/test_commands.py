@@ -1,0 +1,46 @@
+"""`backscroll import` and `export`, as a user runs them."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.importers.support import SAMPLES, items, native, write_lines
+
+
+def test_a_broken_line_is_named_harmlessly_and_fails_the_command_but_not_the_rest(command, ada, tmp_path):
+    path = write_lines(
+        tmp_path / "f", native("a", "x"), native("bad", "x", **{"\x1b]0;title\x07": 1}), native("b", "x")
+    )
+    result = command("import", path)
+    assert (result.returncode, set(items(ada))) == (1, {"a", "b"})
+    assert result.stderr.startswith(f"{path}:2: ") and "\x1b" not in result.stderr
+    assert result.stdout.startswith("Added 2 sessions and 2 messages")
+
+
+def test_a_dry_run_sends_nothing(command, ada):
+    result = command("import", "--dry-run", SAMPLES / "table.csv")
+    assert (result.returncode, items(ada)) == (0, {})
+    assert "found 2 sessions with 4 messages" in result.stdout
+
+
+@pytest.mark.parametrize("arguments", [["missing.zip"], ["--format", "xml"], ["--encoding", "hex"], ["--watch", "-"]])
+def test_a_mistaken_argument_imports_nothing(arguments, command, ada):
+    result = command("import", SAMPLES, *arguments)
+    assert (result.returncode, result.stderr.count("\n"), items(ada)) == (2, 1, {})
+
+
+def test_what_is_piped_in_can_be_exported_whole_or_by_a_search(command, tmp_path):
+    assert command("import", "-", input=(SAMPLES / "native.jsonl").read_text(encoding="utf-8")).returncode == 0
+    assert [json.loads(line)["id"] for line in command("export", "monday").stdout.splitlines()] == ["n-1"]
+
+    path = tmp_path / "all.jsonl.gz"
+    assert command("export", "-o", path).stderr == "Exported 2 sessions.\n"
+    assert [json.loads(line)["id"] for line in gzip.decompress(path.read_bytes()).splitlines()] == ["n-1", "n-2"]
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_failed_export_leaves_the_earlier_file(command, tmp_path):
+    path = write_lines(tmp_path / "backup.jsonl", "earlier")
+    assert command("export", "--after", "soon", "-o", path).returncode == 2
+    assert (path.read_text(), list(tmp_path.glob(".export*"))) == ("earlier\n", [])
