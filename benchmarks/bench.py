@@ -1,0 +1,81 @@
+"""One run: its options, its corpus, and the systems, each started when a measurement first needs it."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from benchmarks import ours
+from benchmarks.corpus import Corpus
+from benchmarks.kept import Kept
+from benchmarks.memory import peak_megabytes
+from benchmarks.ours import Backscroll
+from benchmarks.peers.running import Peers
+from benchmarks.queries import Queries, draw_pools
+from benchmarks.report import progress
+from tests import harness
+
+
+class Bench:
+    def __init__(self, options: Namespace, folder: Path, stack: ExitStack) -> None:
+        self.options, self._stack = options, stack
+        server_url, opensearch_url = stack.enter_context(harness.servers(folder / "servers"))
+        self.kept = Kept(folder / f"{options.corpus}-{options.sessions}", server_url)
+        self.kept.forget(*options.reload)
+        self.corpus = Corpus(options.corpus, options.sessions, self.kept.folder / "corpus.jsonl")
+        self._backscroll = Backscroll(self.kept, opensearch_url, self.corpus, options.workers)
+        self._peers = Peers(self.kept, opensearch_url, self.corpus, options.workers)
+        self.engine = self._backscroll.engine
+        self.peaks: dict[str, tuple[float, str]] = {}
+        """For each Python process, its most megabytes and the measurement that reached them."""
+        if options.drop or not options.keep:
+            stack.callback(self._backscroll.drop)
+            stack.callback(self._peers.drop)
+        if not self.corpus.path.exists():
+            progress("Generating the corpus")
+            self.corpus.generate()
+
+    @cached_property
+    def backscroll(self) -> Backscroll:
+        self.settle()
+        return self._stack.enter_context(self._backscroll)
+
+    @cached_property
+    def peers(self) -> Peers:
+        self.settle()
+        return self._stack.enter_context(self._peers.running(self.options.peers, self.options.load_budget))
+
+    def load_all(self) -> list[str]:
+        """Return the names of the systems, once each is loaded and at rest."""
+        # Backscroll first: if the engine's compiler is still cold, no peer pays for that.
+        _, peers = self.backscroll, self.peers.names
+        self.settle()
+        return [ours.NAME, *peers]
+
+    def queries(self, *, warm_up: bool = False) -> Queries:
+        """A measurement's queries do not depend on those that ran before it."""
+        return Queries(self._pools, warm_up=warm_up)
+
+    @cached_property
+    def _pools(self) -> dict[str, list[str]]:
+        return draw_pools(self.corpus, self.options.seed)
+
+    def settle(self) -> None:
+        """Let the work that a load leaves behind end, so that it slows no other system. Nothing is force-merged."""
+
+        def merging() -> int:
+            totals = self.engine.get(f"/{self.kept.name}*/_stats/merge").json()["_all"]["total"]
+            return int(totals["merges"]["current"]) if totals else 0
+
+        harness.eventually(lambda: not merging(), 1800)
+        self.engine.post(f"/{self.kept.name}*/_flush")
+        harness.sql(self.kept.server_url, "CHECKPOINT")
+
+    def note_peak(self, process: str, megabytes: float, measurement: str) -> None:
+        if megabytes > self.peaks.get(process, (0, ""))[0]:
+            self.peaks[process] = megabytes, measurement
+
+    def note_server_peaks(self, measurement: str) -> None:
+        for name, process in (("serve", self._backscroll.api), ("indexer", self._backscroll.indexer)):
+            if process.running:
+                self.note_peak(name, peak_megabytes(process.pid), measurement)
