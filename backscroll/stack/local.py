@@ -43,13 +43,14 @@ def run(port: int, demo: bool) -> None:
             owner, identity = working_credentials(servers, saved)
             client = stack.enter_context(Client(owner.url, owner.key))
             sequence = publish_demo(client) if demo else 0
+            link = sign_in_link(servers, api.url, identity)
 
             if servers.opensearch:
                 servers.opensearch.wait_until_ready()
             indexer.start()
             _wait_for_search(api, indexer)
             client.wait_until_searchable(sequence)
-            _welcome(api.url, sign_in_link(servers, api.url, identity), folder, demo)
+            _welcome(api.url, link, folder, demo)
             keep_running([*servers.private, api, indexer], tell)
     except OSError as error:
         raise Problem(f"Cannot run on {folder}: {error}") from error

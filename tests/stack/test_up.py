@@ -139,7 +139,7 @@ def test_a_signal_during_start_up_leaves_no_process_behind(machine):
 
 
 def test_a_process_that_dies_is_restarted(machine, installation):
-    machine.env["BACKSCROLL_OPENSEARCH_URL"] = installation.env["BACKSCROLL_OPENSEARCH_URL"]
+    machine.env |= {name: installation.env[name] for name in ("BACKSCROLL_OPENSEARCH_URL", "BACKSCROLL_INDEX_PREFIX")}
     up = machine.up("--demo")
     assert not (machine.folder / "logs/opensearch.log").exists()
     killed = {name: machine.process(name) for name in ("postgres", "api", "indexer")}
@@ -156,17 +156,18 @@ def test_a_process_that_dies_is_restarted(machine, installation):
     assert_stops_cleanly(up, signal.SIGTERM)
 
 
-def test_credentials_follow_the_port_and_are_replaced_when_lost_or_refused(machine, installation):
+def test_on_named_servers_stale_credentials_are_replaced_and_status_needs_no_settings(machine, installation):
     urls = {name: installation.env[name] for name in ("BACKSCROLL_DATABASE_URL", "BACKSCROLL_OPENSEARCH_URL")}
-    machine.env |= urls
-    assert_stops_cleanly(machine.up(), signal.SIGTERM)
-    stale = machine.credentials | {"url": "http://127.0.0.1:1", "key": "from-another-database"}
+    machine.env |= urls | {"BACKSCROLL_INDEX_PREFIX": installation.env["BACKSCROLL_INDEX_PREFIX"]}
+    machine.folder.mkdir()
+    stale = {"url": installation.url, "key": "from-another-database", "projectId": "local"}
     (machine.folder / "credentials.json").write_text(json.dumps(stale))
 
     machine.up()
     assert f"ready at {machine.credentials['url']}" in machine.welcome
     with machine.client() as client:
         assert client.identity().session_tools
+    assert json.loads((machine.folder / "credentials.old.json").read_text())["key"] == stale["key"]
     assert not (machine.folder / "postgres").exists()
 
     machine.env = {name: value for name, value in machine.env.items() if name not in urls}
