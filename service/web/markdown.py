@@ -39,8 +39,9 @@ class _Renderer(RendererHTML):
 
     def link_open(self, tokens: Sequence[Token], index: int, options: OptionsDict, env: EnvType) -> str:
         link = tokens[index]
-        # The title shows the real destination, whatever the link's text claims.
-        link.attrs.update(title=link.attrs["href"], target="_blank", rel="noopener noreferrer nofollow")
+        href = link.attrs["href"]
+        # The title shows the real destination, whatever the link's text claims. An empty one escapes validation.
+        link.attrs = {"href": href, "title": href, "target": "_blank", "rel": "noopener noreferrer"} if href else {}
         return self.renderToken(tokens, index, options, env)
 
     def td_open(self, tokens: Sequence[Token], index: int, options: OptionsDict, env: EnvType) -> str:

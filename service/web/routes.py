@@ -8,6 +8,8 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from service.web import rendering
+
 _STATIC = Path(__file__).with_name("static")
 
 _POLICY = (
@@ -50,5 +52,6 @@ async def _page(request: Request) -> Response:
 routes: list[BaseRoute] = [
     Route("/", _page),
     Route("/sessions/{id}", _page),
+    Route("/web/markdown", rendering.markdown, methods=["POST"]),
     Mount("/static", _Files(directory=_STATIC)),
 ]

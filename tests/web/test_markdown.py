@@ -39,7 +39,7 @@ def test_no_text_becomes_markup_that_runs_or_loads(text):
     for tag, attributes in elements(html_of(text)):
         assert tag in TAGS
         assert attributes.keys() <= ATTRIBUTES
-        if tag == "a":
+        if "href" in attributes:
             assert attributes["href"].lower().startswith(("http://", "https://", "mailto:"))
             assert "noreferrer" in attributes["rel"]
 

@@ -24,7 +24,7 @@ export function noteForm(api, sessionId, onSaved) {
       drafts.delete(sessionId);
       onSaved();
     } catch (error) {
-      problem.textContent = `The note was not saved. ${error.message}`;
+      problem.textContent = `The note ${error.status ? "was not" : "may not have been"} saved. ${error.message}`;
     }
     box.readOnly = false;
   }

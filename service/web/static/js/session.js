@@ -74,8 +74,6 @@ export class SessionPane {
     fill(this.#body, placeholders(4));
     try {
       await transcript.load(position, { isTarget });
-      // A link can name a position past the end.
-      if (position > this.#page.session.messageCount && isTarget) return await this.#showLatest();
       this.#transcript = transcript;
       fill(this.#body, transcript.element);
       transcript.element.addEventListener("scrollend", () => transcript.showsEnd && fill(this.#unseen));
@@ -85,6 +83,8 @@ export class SessionPane {
     } catch (error) {
       if (signal.aborted) return;
       if (error.status === 404) this.#gone();
+      // An edited link can name a position past the end.
+      else if (error.details?.field === "position") await this.#open(1);
       else fill(this.#body, failure("The session could not be opened", error, () => this.#open(position, { isTarget, atBottom })));
     }
   }

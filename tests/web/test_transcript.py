@@ -1,0 +1,106 @@
+"""Reading a session in the browser."""
+
+import json
+
+from playwright.sync_api import expect
+
+from service.wire import limits
+from tests import harness
+from tests.web.browser import sign_in
+from tests.web.sessions import link, retain
+
+
+def message(page, position):
+    return page.locator(f'.event[data-position="{position}"]')
+
+
+def positions(page):
+    return page.locator(".event").evaluate_all("events => events.map(event => Number(event.dataset.position))")
+
+
+def test_a_result_opens_at_its_match_and_reads_on_in_both_directions(page, ada):
+    texts = [f"line {position}" for position in range(1, 2001)]
+    texts[1199] = "the **Café** was refunded"
+    retain(ada, *texts)
+    sign_in(page, ada.key, "/?q=cafe+refunds")
+    page.locator(".result").click()
+    expect(message(page, 1200)).to_be_in_viewport()
+    expect(message(page, 1200).locator("mark")).to_have_text(["Café", "refunded"])
+    assert len(positions(page)) < 200
+
+    transcript = page.locator(".transcript")
+    first = positions(page)[0]
+    transcript.evaluate("pane => pane.scrollTo(0, 0)")
+    expect(message(page, first - 1)).to_be_attached()
+    expect(message(page, first)).to_be_in_viewport()
+    last = positions(page)[-1]
+    transcript.evaluate("pane => pane.scrollTo(0, pane.scrollHeight)")
+    expect(message(page, last + 1)).to_be_attached()
+    shown = positions(page)
+    assert shown == list(range(shown[0], shown[-1] + 1))
+
+    page.get_by_label("Latest message").click()
+    expect(message(page, 2000)).to_be_in_viewport()
+    page.get_by_label("First message").click()
+    expect(message(page, 1)).to_be_in_viewport()
+    page.reload()
+    expect(message(page, 1200)).to_be_in_viewport()
+
+
+def test_new_messages_arrive_live_until_the_session_is_deleted(page, ada):
+    session = retain(ada, "first", source_id="live")
+    sign_in(page, ada.key, link(ada, session))
+    expect(message(page, 1)).to_be_visible()
+    retain(ada, "first", "second", source_id="live")
+    expect(page.locator(".event .body")).to_have_text(["first", "second"])
+    expect(page.locator("#session .meta")).to_contain_text("2 messages")
+    ada.delete(session)
+    expect(page.get_by_role("heading", name="This session is not available")).to_be_visible()
+    expect(page.locator(".event")).to_have_count(0)
+
+
+def test_new_messages_do_not_move_a_reader_who_is_further_up(page, ada):
+    texts = [f"line {position}" for position in range(1, 151)]
+    sign_in(page, ada.key, link(ada, retain(ada, *texts, source_id="live")))
+    expect(message(page, 1)).to_be_in_viewport()
+    retain(ada, *texts, "news", source_id="live")
+    expect(page.get_by_role("button", name="New messages")).to_be_visible()
+    expect(message(page, 1)).to_be_in_viewport()
+    page.get_by_role("button", name="New messages").click()
+    expect(message(page, 151)).to_be_in_viewport()
+
+
+def test_markdown_is_rendered_and_marks_cross_its_elements(page, ada):
+    text = "## Fix\n\n```python\nimport os\nos.path.join(a)\n```"
+    sign_in(page, ada.key, link(ada, retain(ada, "help", text), q="os.path.join"))
+    expect(message(page, 2).get_by_role("heading")).to_have_text("Fix")
+    expect(message(page, 2).locator("pre .code-kn")).to_have_text("import")
+    assert "".join(message(page, 2).locator("mark").all_text_contents()) == "os.path.join"
+    message(page, 2).get_by_label("Show the text as sent").click()
+    assert message(page, 2).locator(".body").text_content() == text
+
+
+def test_long_tool_output_is_folded_and_keeps_its_digits(page, ada):
+    output = json.dumps({"rows": list(range(60)), "id": 12345678901234567890123})
+    sign_in(page, ada.key, link(ada, retain(ada, "run it", {"role": "tool", "name": "sql", "content": output})))
+    tool = message(page, 2)
+    expect(tool).to_contain_text('"id": 12345678901234567890123')
+    folded = tool.bounding_box()["height"]
+    tool.get_by_role("button", name="Show all").click()
+    assert tool.bounding_box()["height"] > 4 * folded
+
+
+def test_the_largest_message_opens_at_its_match_a_stretch_at_a_time(page, ada):
+    filler = "*all* work and no play\n" * (limits.MESSAGE_BYTES // 2 // 23 - 1)
+    [session] = ada.publish(harness.session("large", "hello", f"{filler}needle\n{filler}"))
+    sign_in(page, ada.key, link(ada, session, position=2, q="needle"))
+    expect(message(page, 2).locator("mark")).to_be_in_viewport()
+    shown = len(message(page, 2).text_content())
+    assert shown < 50_000
+    message(page, 2).get_by_role("button", name="Show more").click()
+    assert shown < len(message(page, 2).text_content()) < 100_000
+
+
+def test_a_position_past_the_end_opens_the_session_all_the_same(page, ada):
+    sign_in(page, ada.key, link(ada, retain(ada, "one", "two"), position=900))
+    expect(page.locator(".event .body")).to_have_text(["one", "two"])
