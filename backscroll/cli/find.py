@@ -175,7 +175,7 @@ def _qualify(page: SessionPage, query: SessionQuery) -> None:
 
 def _sum_up(last: SessionPage, shown: int, as_table: bool) -> None:
     if last.next_cursor is not None:
-        amount = counted(shown, "session") if last.total is None else f"{shown:,} of {counted(last.total, 'session')}"
+        amount = f"The latest {shown:,}" if last.total is None else f"{shown:,} of {counted(last.total, 'session')}"
         tell(f"{amount}. Use --limit or --all for more.")
     elif as_table:
         tell(f"{counted(shown, 'session')}.")

@@ -97,8 +97,8 @@ def _by_either_id(client: Client, name: str, call: Callable[[str], T]) -> T:
             raise
         queries = (SessionQuery(chat_session_id=name), SessionQuery(chat_session_id=name, status="archived"))
         ids = [item.id for query in queries for item in client.sessions(query).items]
-        if not ids:
-            raise
+    if not ids:
+        raise Problem(f"There is no session {name} that you can read. See `backscroll list`.", ExitCode.NOT_FOUND)
     if len(ids) > 1:
         raise Problem(f"Several owners have a session {name}. Use one of: {', '.join(ids)}", ExitCode.BAD_INPUT)
     return call(ids[0])

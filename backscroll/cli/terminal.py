@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ INDENT = "  "
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Controls other than tab and line feed, the characters that reorder or break a line, and lone surrogates.
 HARMFUL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSPACED = "[\u2e80-\u9fff\uff00-\uffef\U0001f300-\U0003ffff]"
 _BLANKS = re.compile(r"[\t\n ]+")
 
 
@@ -47,10 +49,25 @@ def console() -> "Console":
 
 
 def print_indented(console: "Console", text: "Text", width: int) -> None:
-    """Print text, wrapped at words, clear of the margin where a heading could be forged."""
-    for line in text.wrap(console, max(width - len(INDENT), 2)):
-        line.rstrip()
-        console.print(text.assemble(INDENT, line), soft_wrap=True)
+    """Print text, wrapped, clear of the margin where a heading could be forged."""
+    text.expand_tabs(4)
+    with console:
+        for paragraph in text.split(allow_blank=True):
+            for line in paragraph.divide(_breaks(paragraph.plain, max(width - len(INDENT), 2))):
+                line.rstrip()
+                console.print(text.assemble(INDENT, line), soft_wrap=True)
+
+
+def _breaks(line: str, width: int) -> Iterator[int]:
+    """Where to wrap. Rich does so only at spaces, which leaves Chinese and Japanese ragged."""
+    from rich.cells import cell_len
+
+    used = 0
+    for piece in re.finditer(rf"{_UNSPACED}[、。！？」）]?\s*|(?:(?!{_UNSPACED})\S){{1,{width}}}\s*|\s+", line):
+        if used and used + cell_len(piece[0].rstrip()) > width:
+            yield piece.start()
+            used = 0
+        used += cell_len(piece[0])
 
 
 def local_time(epoch_milliseconds: int) -> str:
