@@ -9,6 +9,7 @@ import runpy
 import signal
 import sys
 import time
+import traceback
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -75,6 +76,19 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def measure(bench: Bench, name: str) -> bool:
+    """Return whether it succeeded. A long run goes on after a measurement that fails."""
+    started = time.monotonic()
+    try:
+        MEASUREMENTS[name](bench)
+        bench.note_server_peaks(name)
+    except Exception:
+        traceback.print_exc()
+        return False
+    report.progress(f"Measured {name} in {time.monotonic() - started:.0f} s")
+    return True
+
+
 def main() -> None:
     if len(sys.argv) > 1 and sys.argv[1] in PROGRAMS:
         runpy.run_module(f"benchmarks.{sys.argv.pop(1)}", run_name="__main__")
@@ -84,15 +98,13 @@ def main() -> None:
     with ExitStack() as stack:
         folder = options.keep or Path(stack.enter_context(TemporaryDirectory(prefix="backscroll-benchmark-")))
         bench = Bench(options, folder.absolute(), stack)
-        for name in filter(options.measurements.__contains__, MEASUREMENTS):
-            started = time.monotonic()
-            MEASUREMENTS[name](bench)
-            bench.note_server_peaks(name)
-            report.progress(f"Measured {name} in {time.monotonic() - started:.0f} s")
+        failed = [name for name in MEASUREMENTS if name in options.measurements and not measure(bench, name)]
         if options.measurements:
             peaks = [(f"`backscroll {name}`", f"{peak:.0f}", during) for name, (peak, during) in bench.peaks.items()]
             report.table("Peak memory", ["Process", "MB", "Reached in"], peaks, "Target: 300 MB each.")
             environment.describe(bench)
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from service.search.small_words import SMALL_WORDS
 # Frequencies are shares of stretches, each about as long as a chat, since a long agent log holds nearly every word.
 STRETCH_MESSAGES = 30
 STRETCHES = 4_000
+STRETCHES_FOR_ERRORS = 40_000  # Few chats hold one.
 BANDS = {"rare": (0, 0.001), "middling": (0.005, 0.03), "common": (0.1, 1)}
 
 _WORD = re.compile(r"(?<![\w\\'])(?:[a-z]{4,20}|ref\d+)(?![\w'])")
@@ -52,6 +53,8 @@ def draw_pools(corpus: Corpus, seed: int) -> dict[str, list[str]]:
     """Every query of each class, in the seed's order. A class is empty if the corpus has no text for it."""
     rng = random.Random(seed)
     pools = _pools(list(islice(_stretches(corpus), STRETCHES)), rng)
+    with_errors = (text for text in islice(_stretches(corpus), STRETCHES_FOR_ERRORS) if "Error: " in text)
+    pools["error"] = {error.strip() for text in with_errors for error in _ERROR.findall(text)}
     return {kind: rng.sample(sorted(pool), len(pool)) for kind, pool in pools.items()}
 
 
@@ -81,7 +84,6 @@ def _pools(texts: list[str], rng: random.Random) -> dict[str, set[str]]:
         "prefix": {word[:4] for word in long_words},
         "typo": {_misspelt(word, rng) for word in long_words} - counts.keys(),
         "question": found(_QUESTION),
-        "error": {error.strip() for error in found(_ERROR, (text for text in texts if "Error: " in text))},
         "chinese": found(_CHINESE, (text for text in texts if not _KANA.search(text))),
     }
 
