@@ -110,7 +110,7 @@ def _head(session: Session, text: Record) -> Document:
     texts = _by_source(session, text)
     if session.title:
         texts[fields.TITLE] = session.title
-    head: Json = text_fields(texts)
+    head: Json = text_fields(session.project, texts)
     head |= {
         fields.HEAD_OF: str(session.project),
         fields.ADMITTED: session.admitted,
@@ -133,7 +133,7 @@ def _head(session: Session, text: Record) -> Document:
 def _part(session: Session, part: int, text: Record) -> Document:
     family = {"name": fields.PART_RELATION, "parent": document_id(session.project, fields.slot(session.number))}
     placing = {fields.PART_OF: str(session.project), fields.FAMILY: family}
-    analyzed = text_fields(_by_source(session, text), shortest=SHORTEST_PART)
+    analyzed = text_fields(session.project, _by_source(session, text), shortest=SHORTEST_PART)
     return Document(fields.slot(session.number, part), text["sequence"], analyzed | placing)
 
 

@@ -117,6 +117,11 @@ def form(word: str) -> str:
     return word[:LONGEST_WORD] + hashlib.blake2b(word.encode(), digest_size=8).hexdigest()
 
 
+def has_endings(word: str) -> bool:
+    """Say whether a word may be English, and so share its stem with other forms."""
+    return word.isascii() and word.isalpha() and len(word) <= LONGEST_WORD
+
+
 class _Stems(dict[str, str]):
     """A dictionary, not a cached function, because the indexer looks up every word that it meets."""
 
@@ -127,7 +132,7 @@ class _Stems(dict[str, str]):
             return form(word)
         if len(self) >= _REMEMBERED_WORDS:
             self.clear()
-        stem: str = self._stemmer.stemWord(word) if word.isalpha() else word
+        stem: str = self._stemmer.stemWord(word) if has_endings(word) else word
         self[word] = stem
         return stem
 

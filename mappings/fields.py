@@ -5,23 +5,34 @@ and prefixes, and its stems with their counts. A transcript's sources are also m
 one look-up for its stem and one for its typed form.
 """
 
-from typing import Final
+from typing import Final, NamedTuple
 
 ROLES: Final = ("user", "assistant", "tool", "system")
 TITLE: Final = "title"
 OPENING: Final = "opening"
 SOURCES: Final = (*ROLES, TITLE, OPENING)
 
-TRANSCRIPT_STEMS: Final = "stems"
-TRANSCRIPT_FORMS: Final = "forms"
+SHELVES = 64
 
 
-def words(source: str) -> str:
-    return f"{source}_words"
+class Shelf(NamedTuple):
+    """One set of text fields. The engine keeps rarities, average lengths and words by field, so with projects dealt
+    over many sets, one project's text rarely moves another's ranking or slows its prefixes."""
+
+    number: int
+
+    def words(self, source: str) -> str:
+        return f"{source}_words_{self.number}"
+
+    def stems(self, source: str = "transcript") -> str:
+        return f"{source}_stems_{self.number}"
+
+    def forms(self) -> str:
+        return f"transcript_forms_{self.number}"
 
 
-def stems(source: str) -> str:
-    return f"{source}_stems"
+def shelf_of(project: int) -> Shelf:
+    return Shelf(project % SHELVES)
 
 
 # Each document has one of these four, which says what it is and holds its project's number.

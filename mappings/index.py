@@ -29,12 +29,18 @@ _BAG = {
 }
 _KEYWORD = {"type": "keyword", "doc_values": False}
 
+
+def _text_properties(shelf: fields.Shelf) -> dict[str, Any]:
+    return {
+        **{shelf.words(source): _WORDS for source in fields.SOURCES},
+        **{shelf.stems(source): _BAG for source in (fields.TITLE, fields.OPENING)},
+        **{shelf.stems(role): _BAG | {"copy_to": shelf.stems()} for role in fields.ROLES},
+        shelf.stems(): _BAG,
+        shelf.forms(): _BAG,
+    }
+
+
 _PROPERTIES = {
-    **{fields.words(source): _WORDS for source in fields.SOURCES},
-    **{fields.stems(source): _BAG for source in (fields.TITLE, fields.OPENING)},
-    **{fields.stems(role): _BAG | {"copy_to": fields.TRANSCRIPT_STEMS} for role in fields.ROLES},
-    fields.TRANSCRIPT_STEMS: _BAG,
-    fields.TRANSCRIPT_FORMS: _BAG,
     fields.FAMILY: {"type": "join", "relations": {fields.HEAD_RELATION: fields.PART_RELATION}},
     **{name: {"type": "long"} for name in (fields.SLOT, fields.ADMITTED, fields.STARTED_AT)},
     **{name: {"type": "long", "index": False} for name in (fields.SEQUENCE, fields.HORIZON, fields.LAST_ACTIVITY_AT)},
@@ -45,6 +51,9 @@ _PROPERTIES = {
 
 def definition(*, shards: int, replicas: int) -> dict[str, Any]:
     """Return the body that creates an index."""
+    properties = dict(_PROPERTIES)
+    for number in range(fields.SHELVES):
+        properties |= _text_properties(fields.Shelf(number))
     return {
         "settings": {
             "number_of_shards": shards,
@@ -56,12 +65,12 @@ def definition(*, shards: int, replicas: int) -> dict[str, Any]:
             # The script that captures a set must see a head and its parts in one pass.
             "search.concurrent_segment_search.mode": "none",
             "analysis": _ANALYSIS,
-            "similarity": {"weighted": {"type": "BM25", "k1": 1.2 * DIALOGUE_WEIGHT, "b": 0.75}},
+            "similarity": {"weighted": {"type": "BM25", "k1": 1.5 * DIALOGUE_WEIGHT, "b": 0.75}},
         },
         "mappings": {
             "dynamic": "strict",
             "_source": {"enabled": False},
             "_routing": {"required": True},
-            "properties": _PROPERTIES,
+            "properties": properties,
         },
     }

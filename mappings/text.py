@@ -16,11 +16,12 @@ _FILLER = "_"
 _COUNTS = [f"|{count} " for count in range(1024)]
 
 
-def text_fields(texts: Mapping[str, str], *, shortest: int = 0) -> dict[str, str]:
+def text_fields(project: int, texts: Mapping[str, str], *, shortest: int = 0) -> dict[str, str]:
     """Analyze a document's text, given by source, with a boundary between messages.
 
     A transcript of fewer than `shortest` words is scored as if it had that many.
     """
+    shelf = fields.shelf_of(project)
     document = {}
     forms = []
     length = 0
@@ -39,17 +40,17 @@ def text_fields(texts: Mapping[str, str], *, shortest: int = 0) -> dict[str, str
         if not folded.isascii():
             pairs = Counter(pair for run in analysis.UNSPACED_RUN.findall(folded) for pair in analysis.pairs(run))
             stems += _bag(pairs, _weighted(pairs.values(), WEIGHTS[source]))
-        document[fields.words(source)] = words
-        document[fields.stems(source)] = stems
+        document[shelf.words(source)] = words
+        document[shelf.stems(source)] = stems
         if source in fields.ROLES:
             long_words = max(map(len, counts)) > analysis.LONGEST_WORD
             forms.append(_bag(map(analysis.form, counts) if long_words else counts, weighted))
             length += counts.total() if shortest else 0
     if length < shortest:
         filler = _bag([_FILLER], _weighted([shortest - length], DIALOGUE_WEIGHT))
-        document[fields.TRANSCRIPT_STEMS] = filler
+        document[shelf.stems()] = filler
         forms.append(filler)
-    document[fields.TRANSCRIPT_FORMS] = "".join(forms)
+    document[shelf.forms()] = "".join(forms)
     return document
 
 

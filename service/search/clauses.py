@@ -1,17 +1,35 @@
 """The engine clause for one term: it matches the documents that hold the term in one of the sources searched."""
 
+from functools import cache
+from typing import NamedTuple
+
 from mappings import analysis, fields
 from mappings.index import ALTERNATIVES
 from service.engine import Json
 from service.search.terms import Term, Words
 
-TYPED_FORM_BOOST = 0.3
+TYPED_FORM_BOOST = 0.5
 PHRASE_BOOSTS = {"tool": 0.5, "system": 0.5}
 RANKED_TYPOS = 16
 RANKED_EXPANSIONS = 8
 _EVERY_EXPANSION = 2**31 - 1
 
-Sources = tuple[str, ...]
+
+class Sources(NamedTuple):
+    """The fields in which a project has the text of the sources searched."""
+
+    words: dict[str, float]
+    """Each with its boost."""
+    stems: list[str]
+    forms: list[str]
+
+
+@cache
+def locate(shelf: fields.Shelf, sources: tuple[str, ...]) -> Sources:
+    words = {shelf.words(source): PHRASE_BOOSTS.get(source, 1) for source in sources}
+    if sources == fields.ROLES:
+        return Sources(words, [shelf.stems()], [shelf.forms()])
+    return Sources(words, list(map(shelf.stems, sources)), list(words))
 
 
 def either(clauses: list[Json]) -> Json:
@@ -37,57 +55,42 @@ def term_clause(term: Term, sources: Sources) -> Json:
 
 def phrase(words: Words, sources: Sources, analyzer: str = "whitespace") -> Json:
     asked = {"query": " ".join(words), "analyzer": analyzer}
-    return either(
-        [
-            {"match_phrase": {fields.words(source): asked | {"boost": PHRASE_BOOSTS.get(source, 1)}}}
-            for source in sources
-        ]
-    )
-
-
-def form_fields(sources: Sources) -> list[str]:
-    return [fields.TRANSCRIPT_FORMS] if sources == fields.ROLES else [fields.words(source) for source in sources]
-
-
-def _stem_fields(sources: Sources) -> list[str]:
-    return [fields.TRANSCRIPT_STEMS] if sources == fields.ROLES else [fields.stems(source) for source in sources]
+    return either([{"match_phrase": {field: asked | {"boost": boost}}} for field, boost in sources.words.items()])
 
 
 def _reading(term: Term, words: Words, sources: Sources) -> Json:
-    if term.kind == "pair":
-        return any_of([{"term": {field: "".join(words)}} for field in _stem_fields(sources)])
     if term.kind == "prefix":
         return _prefix(words[0], sources) if len(words) == 1 else _phrase_and_prefix(words, sources)
-    if len(words) > 1:
+    if len(words) > 1 and term.kind != "pair":
         return phrase(words, sources)
+    word = "".join(words)
+    stem = analysis.stem(word)
+    if term.kind == "pair" or not analysis.has_endings(word):
+        return _term(sources.stems, stem, 1 + TYPED_FORM_BOOST)
     if term.kind != "word":
-        return _typed(words[0], sources, 1)
-    stems = any_of([{"term": {field: analysis.stem(words[0])}} for field in _stem_fields(sources)])
-    if not (words[0].isascii() and words[0].isalpha()):
-        return stems  # It has no other form to outrank.
-    return {"bool": {"must": stems, "should": _typed(words[0], sources, TYPED_FORM_BOOST)}}
+        return _term(sources.forms, word, 1 + TYPED_FORM_BOOST)
+    typed = _term(sources.forms, word, TYPED_FORM_BOOST)
+    return {"bool": {"must": _term(sources.stems, stem, 1), "should": typed}}
 
 
-def _typed(word: str, sources: Sources, boost: float) -> Json:
-    if len(word) > analysis.LONGEST_WORD:
-        return any_of([{"term": {field: analysis.form(word)}} for field in _stem_fields(sources)])
-    return any_of([{"term": {field: {"value": word, "boost": boost}}} for field in form_fields(sources)])
+def _term(names: list[str], value: str, boost: float) -> Json:
+    return any_of([{"term": {field: {"value": value, "boost": boost}}} for field in names])
 
 
 def _prefix(start: str, sources: Sources) -> Json:
     """Match every expansion, however many other projects add, and rank by the first few."""
     asked = {"value": start[: analysis.LONGEST_WORD]}
-    every = any_of([{"prefix": {field: asked}} for field in form_fields(sources)])
-    if len(form_fields(sources)) > 1:
+    every = any_of([{"prefix": {field: asked}} for field in sources.forms])
+    if len(sources.forms) > 1:
         return every
-    ranking = {"prefix": {form_fields(sources)[0]: asked | {"rewrite": f"top_terms_blended_freqs_{RANKED_EXPANSIONS}"}}}
+    ranking = {"prefix": {sources.forms[0]: asked | {"rewrite": f"top_terms_blended_freqs_{RANKED_EXPANSIONS}"}}}
     return {"bool": {"must": every, "should": {"bool": {"must": ranking, "boost": 1 / RANKED_EXPANSIONS}}}}
 
 
 def _phrase_and_prefix(words: Words, sources: Sources) -> Json:
     """Each word before a prefix counts against the engine's limit on clauses, so a plain phrase checks most of them."""
     asked = {"query": " ".join(words[-2:]), "max_expansions": _EVERY_EXPANSION}
-    ending = either([{"match_phrase_prefix": {fields.words(source): asked}} for source in sources])
+    ending = either([{"match_phrase_prefix": {field: asked}} for field in sources.words])
     return ending if len(words) == 2 else {"bool": {"must": phrase(words[:-1], sources), "filter": ending}}
 
 
@@ -95,7 +98,7 @@ def _typos(typos: tuple[Words, ...], sources: Sources) -> Json:
     if len(typos) > 1:
         return phrase(tuple(map("|".join, typos)), sources, ALTERNATIVES)
     stems = list(dict.fromkeys(map(analysis.stem, typos[0])))
-    every = [{"terms": {field: stems, "boost": 0.01}} for field in _stem_fields(sources)]
+    every = [{"terms": {field: stems, "boost": 0.01}} for field in sources.stems]
     # As alternatives they share one rarity, so a rare misspelling does not outrank the word that was meant.
     nearest = {"query": "|".join(stems[:RANKED_TYPOS]), "analyzer": ALTERNATIVES}
-    return {"bool": {"must": any_of(every), "should": [{"match": {field: nearest}} for field in _stem_fields(sources)]}}
+    return {"bool": {"must": any_of(every), "should": [{"match": {field: nearest}} for field in sources.stems]}}

@@ -21,10 +21,11 @@ from service.wire.answers import Match
 
 RANKED_AGAIN = 20
 """How many of the best sessions are ranked again by their passages. They alone set the rarities."""
-# In characters: words side by side, and a passage of about 150 words.
-NEAR, PASSAGE = 40, 900
+# In characters: a stretch of a few words, and what may lie between two terms that stand side by side.
+NEAR, ADJACENT = 40, 8
 NEAR_SHARE = 0.5
-SATURATION = 0.6
+SATURATION = 1.2
+_PASSAGE = 900
 MOST_OCCURRENCES = 100_000
 
 Preview = tuple[str, Match]
@@ -42,7 +43,7 @@ class Passages:
     def __init__(
         self, excerpts: Sequence[Excerpt], terms: Sequence[Term], roles: Sequence[str], *, escapes: bool = True
     ) -> None:
-        self._excerpts = excerpts
+        self._excerpts, self._terms = excerpts, terms
         self._texts = [analysis.readable(excerpt.text.decode()) for excerpt in excerpts]
         cased = list(map(analysis.blank_escapes, self._texts)) if escapes else self._texts
         folded, self._origins = zip(*map(fold_with_origins, cased), strict=True)
@@ -71,38 +72,49 @@ class Passages:
         which = np.arange(len(terms)).repeat(list(map(len, found)))[order]
         # Excerpt e has occurrences _firsts[e] to _firsts[e + 1].
         self._firsts = self._starts.searchsorted(self._offsets)
+        self._which, self._weights = which, weights[order]
+        self._owners = np.arange(len(self._excerpts)).repeat(np.diff(self._firsts))
         self._totals = np.zeros((len(order) + 1, len(terms)), np.float32)
-        self._totals[np.arange(1, len(order) + 1), which] = weights[order]
+        self._totals[np.arange(1, len(order) + 1), which] = self._weights
         self._totals.cumsum(axis=0, out=self._totals)
-        sampled = min(RANKED_AGAIN, len(self._excerpts))
-        counts = np.bincount(which[: self._firsts[sampled]], minlength=len(terms))
-        self._rarities = np.log1p((self._offsets[sampled] / PASSAGE + 1) / (counts + 1)).astype(np.float32)
         self._message_ends = self._boundaries[2 * self._messages + 2]
-        self._near = self._weigh(NEAR, self._message_ends)
+        self._near = self._terms_within(NEAR)
 
-    def _weigh(self, width: int, limits: NDArray[np.intp]) -> NDArray[np.float32]:
-        """Weigh the stretch that starts at each occurrence: the more terms, and the rarer, the better."""
-        counts = self._totals[self._starts.searchsorted(np.minimum(self._starts + width, limits))] - self._totals[:-1]
-        weights: NDArray[np.float32] = (counts / (counts + SATURATION) * self._rarities).sum(axis=1)
-        return weights
+    def _terms_within(self, width: int) -> NDArray[np.float32]:
+        """For the stretch that starts at each occurrence, say how well each term is represented: 0 to nearly 1."""
+        ends = self._starts.searchsorted(np.minimum(self._starts + width, self._message_ends))
+        counts = self._totals[ends] - self._totals[:-1]
+        return counts / (counts + SATURATION)
 
     def _best(self, weights: NDArray[np.float32]) -> list[int | None]:
         """Return each excerpt's weightiest occurrence, the first of equals."""
-        owners = np.arange(len(self._excerpts)).repeat(np.diff(self._firsts))
-        order, firsts = np.lexsort((-weights.round(3), owners)).tolist(), self._firsts.tolist()
+        order, firsts = np.lexsort((-weights.round(3), self._owners)).tolist(), self._firsts.tolist()
         return [order[first] if first < after else None for first, after in pairwise(firsts)]
 
-    def scores(self) -> list[float]:
-        """Score each excerpt by its best passage and its nearest terms."""
-        passages = self._weigh(PASSAGE, np.repeat(self._offsets[1:], np.diff(self._firsts)))
-        scores = np.zeros(len(self._excerpts))
-        holding = np.flatnonzero(np.diff(self._firsts))
-        for weights, share in ((passages, 1), (self._near, NEAR_SHARE)):
-            scores[holding] += share * np.maximum.reduceat(weights, self._firsts[holding])
-        return list(scores.round(3).tolist())
+    def closeness(self) -> list[float]:
+        """Score the first excerpts, from 0 to 2, by their nearest terms and by terms that follow as in the query."""
+        count = min(RANKED_AGAIN, len(self._excerpts))
+        firsts = self._firsts[: count + 1]
+        end = firsts[-1]
+        held = np.diff(self._totals[firsts], axis=0)
+        nearest = np.zeros(count)
+        np.maximum.at(nearest, self._owners[:end], (self._near[:end] * _rarities(held)).sum(axis=1))
+
+        gaps = self._starts[1:end] - self._ends[:end][:-1]
+        follows = (np.diff(self._which[:end]) == 1) & (np.diff(self._messages[:end]) == 0)
+        # Pairs of characters overlap, so that one follows another says nothing new.
+        spaced = np.array([term.kind != "pair" for term in self._terms])[self._which[:end][:-1]]
+        at = np.flatnonzero(follows & spaced & (gaps <= ADJACENT))
+        pairs = np.zeros(held.shape, np.float32)
+        np.add.at(pairs, (self._owners[at], self._which[at]), self._weights[at])
+        in_order = (pairs / (pairs + SATURATION) * _rarities(pairs)).sum(axis=1)
+        return list((nearest / (nearest.max() or 1) + in_order / (in_order.max() or 1)).round(3).tolist())
 
     def previews(self) -> list[Preview | None]:
-        weights = self._weigh(previews.CORE_LENGTH, self._message_ends) + NEAR_SHARE * self._near
+        """Cut each excerpt's preview where it has the most terms, and the rarest."""
+        sampled = min(RANKED_AGAIN, len(self._excerpts))
+        rarities = np.log1p((self._offsets[sampled] / _PASSAGE + 1) / (self._totals[self._firsts[sampled]] + 1))
+        weights = ((self._terms_within(previews.CORE_LENGTH) + NEAR_SHARE * self._near) * rarities).sum(axis=1)
         starts, ends, messages = self._starts.tolist(), self._ends.tolist(), self._messages.tolist()
         cut: list[Preview | None] = []
         for index, best in enumerate(self._best(weights)):
@@ -129,3 +141,8 @@ class Passages:
         if origins is None:
             return [mark - offset for mark in marks]
         return [int(origins[mark - offset]) if mark >= offset else -1 for mark in marks]
+
+
+def _rarities(counts: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Weigh each column of a table of excerpts by how few of them have it."""
+    return np.log1p((len(counts) + 1) / (np.count_nonzero(counts, axis=0) + 0.5))

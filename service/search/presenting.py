@@ -13,8 +13,8 @@ from service.search.request import Search
 from service.search.terms import Match
 from service.wire.answers import Item
 
-PASSAGE_SHARE = 1.0
-"""How much a session's best passage counts beside the engine's score, each as a share of the query's highest."""
+CLOSENESS_SHARE = 0.2
+"""How much the closeness of a session's terms counts, where the query's highest engine score counts 1."""
 
 
 class Presenter:
@@ -34,11 +34,10 @@ class Presenter:
         if self._passages is None or len(best) < 2:
             return best
         tiers, relevance = zip(*(divmod(score, queries.HOLDS_WHOLE_TEXT) for score in engine_scores), strict=True)
-        passages = self._passages.scores()[: len(best)]
-        top_relevance, top_passage = max(relevance) or 1, max(passages) or 1
+        highest = max(relevance) or 1
         keys = {
-            number: (-tier, -(score / top_relevance + PASSAGE_SHARE * passage / top_passage), number)
-            for number, tier, score, passage in zip(best, tiers, relevance, passages, strict=True)
+            number: (-tier, -(score / highest + CLOSENESS_SHARE * closeness), number)
+            for number, tier, score, closeness in zip(best, tiers, relevance, self._passages.closeness(), strict=True)
         }
         return sorted(best, key=keys.__getitem__)
 

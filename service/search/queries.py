@@ -12,7 +12,7 @@ from mappings import fields
 from service import access
 from service.engine import Json
 from service.filters import as_clauses
-from service.search.clauses import Sources, any_of, constant, either, phrase, term_clause
+from service.search.clauses import Sources, any_of, constant, either, locate, phrase, term_clause
 from service.search.request import Search
 from service.search.terms import Match, Term
 
@@ -22,6 +22,7 @@ HOLDS_WHOLE_TEXT = 512
 
 IN_TITLE_BONUS = 16
 ADJACENT_BOOST = 0.5
+HINT_BOOST = 0.5
 
 # The engine allows 1,024 clauses. A unit is 24 at most: a reading in four roles, in a head and twice in its parts.
 _UNITS = 36
@@ -37,7 +38,9 @@ def split(match: Match) -> tuple[Match, list[tuple[Literal["and", "or", "not"], 
     optional = sorted(match.optional, key=lambda term: -min(sum(map(len, term.words)), 12))
     first, *later = _groups([*match.required, *optional])
     required = len(match.required)
-    ranking = empty._replace(required=first[:required], optional=first[required:], whole=match.whole)
+    ranking = empty._replace(
+        required=first[:required], optional=[term for term in match.optional if term in first], whole=match.whole
+    )
     others: list[tuple[Literal["and", "or", "not"], Match]]
     if required:
         others = [("and", empty._replace(required=group)) for group in _groups(match.required[len(first) :])]
@@ -47,7 +50,9 @@ def split(match: Match) -> tuple[Match, list[tuple[Literal["and", "or", "not"], 
 
 
 def build(search: Search, match: Match, ceiling: int) -> Json:
-    sources, project = search.sources, str(search.project)
+    shelf, project = fields.shelf_of(search.project), str(search.project)
+    sources = locate(shelf, search.sources)
+    title = locate(shelf, (fields.TITLE,)) if fields.TITLE in search.sources else None
     in_project_parts = {"term": {fields.PART_OF: project}}
 
     def anywhere(clause: Json) -> Json:
@@ -55,9 +60,9 @@ def build(search: Search, match: Match, ceiling: int) -> Json:
         in_part = {"bool": {"must": clause, "filter": in_project_parts}}
         return either([clause, {"has_child": {"type": fields.PART_RELATION, "query": in_part, "score_mode": "max"}}])
 
-    required = [_ranked(term, sources) for term in match.required]
-    optional = [_ranked(term, sources) for term in match.optional]
-    hints = [_ranked(term, sources) for term in match.hints]
+    required = [_ranked(term, sources, title) for term in match.required]
+    optional = [_ranked(term, sources, title) for term in match.optional]
+    hints = [_ranked(term, sources, title) for term in match.hints]
     loose = _needing_one(optional, hints) if optional else None
     # Terms that must all occur may do so in different parts. Of the others, the best part is what counts.
     must = [anywhere(clause) for clause in required]
@@ -93,16 +98,20 @@ def build(search: Search, match: Match, ceiling: int) -> Json:
     return any_of(documents)
 
 
-def _ranked(term: Term, sources: Sources) -> Json:
+def _ranked(term: Term, sources: Sources, title: Sources | None) -> Json:
     """Each field has its own rarities, so only a fixed bonus puts a title above an opening message for certain."""
     clause = term_clause(term, sources)
-    if fields.TITLE not in sources:
+    if title is None:
         return clause
-    return {"bool": {"must": clause, "should": constant(term_clause(term, (fields.TITLE,)), IN_TITLE_BONUS)}}
+    return {"bool": {"must": clause, "should": constant(term_clause(term, title), IN_TITLE_BONUS)}}
 
 
 def _needing_one(optional: list[Json], hints: list[Json]) -> Json:
-    return {"bool": {"must": any_of(optional), "should": hints}} if hints else any_of(optional)
+    return (
+        {"bool": {"must": any_of(optional), "should": {"bool": {"should": hints, "boost": HINT_BOOST}}}}
+        if hints
+        else any_of(optional)
+    )
 
 
 def _whole_text(match: Match, sources: Sources) -> Json:

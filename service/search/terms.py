@@ -48,7 +48,7 @@ class Match(NamedTuple):
     whole: Words = ()
     """The query's words in order. Sessions that hold them so rank higher."""
     hints: tuple[Term, ...] = ()
-    """Terms that only rank."""
+    """The single characters of pairs, which only rank."""
 
 
 def read_terms(text: str) -> list[Term]:
@@ -80,8 +80,9 @@ def plan(q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> list[Mat
     if is_question:
         loose = [term for term in loose if term.kind == "prefix" or not SMALL_WORDS.issuperset(term.words)] or loose
     quoted = _stretches(term for term in terms if term.kind == "quoted")
-    characters = [Term("word", ((word,),)) for term in loose if term.kind == "pair" for word in term.words]
-    some = Match("any", quoted, _distinct(loose), excluded, whole, tuple(_distinct(characters)))
+    characters = dict.fromkeys(word for term in loose if term.kind == "pair" for word in term.words)
+    hints = [Term("word", ((character,),)) for character in characters]
+    some = Match("any", quoted, _distinct(loose), excluded, whole, tuple(hints))
     return [some] if asked == "any" or is_question else [every, every._replace(mode="fuzzy"), some]
 
 

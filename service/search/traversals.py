@@ -22,10 +22,10 @@ _TOUCH_MILLISECONDS = 1_000
 # Using a traversal renews it, but pages in quick succession need not each rewrite its row.
 _OPEN = f"""
 WITH renewed AS (
-    UPDATE traversals SET used_at = $2
-    WHERE id = $1 AND used_at BETWEEN $2 - {paging.IDLE_MILLISECONDS} AND $2 - {_TOUCH_MILLISECONDS}
+    UPDATE traversals SET used_at = $2::bigint
+    WHERE id = $1 AND used_at BETWEEN $2::bigint - {paging.IDLE_MILLISECONDS} AND $2::bigint - {_TOUCH_MILLISECONDS}
 )
-SELECT id, ceiling, mode, total, set_hash, substring(places FROM $3 FOR $4) FROM traversals t
+SELECT id, ceiling, mode, total, set_hash, substring(places FROM $3::int FOR $4::int) FROM traversals t
 WHERE id = $1 AND used_at >= $2::bigint - {paging.IDLE_MILLISECONDS} AND NOT EXISTS (
     SELECT FROM traversals WHERE project = t.project AND member = t.member AND started_at > t.started_at
     OFFSET {MOST_PER_MEMBER - 1}

@@ -4,9 +4,10 @@ The suggester sees every project's words. They only widen what is searched for, 
 """
 
 from mappings import analysis
+from mappings.fields import shelf_of
 from service.engine import Engine, Json
 from service.errors import Unavailable
-from service.search.clauses import form_fields
+from service.search.clauses import locate
 from service.search.request import Search
 from service.search.terms import Match, Term, Words
 
@@ -19,7 +20,7 @@ MOST_NEIGHBOURS = 20_000
 
 async def with_typos(engine: Engine, index: str, search: Search, match: Match) -> Match:
     words = {word for term in match.required if _allows_typos(term) for word in term.words if _may_be_typo(word)}
-    asked = [(word, field) for word in words for field in form_fields(search.sources)]
+    asked = [(word, field) for word in words for field in locate(shelf_of(search.project), search.sources).forms]
     if not asked:
         return match
     suggest = {str(place): _suggester(*pair) for place, pair in enumerate(asked)}
