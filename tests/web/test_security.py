@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from service.web.rendering import TEXT_LENGTH, TEXTS_PER_REQUEST
 from tests.web.browser import sign_in
-from tests.web.sessions import link, retain
+from tests.web.sessions import retain
 
 
 def render(member, texts):

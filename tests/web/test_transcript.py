@@ -104,3 +104,25 @@ def test_the_largest_message_opens_at_its_match_a_stretch_at_a_time(page, ada):
 def test_a_position_past_the_end_opens_the_session_all_the_same(page, ada):
     sign_in(page, ada.key, link(ada, retain(ada, "one", "two"), position=900))
     expect(page.locator(".event .body")).to_have_text(["one", "two"])
+
+
+def test_a_pasted_error_keeps_its_lines_and_is_marked(page, ada):
+    error = "\n".join(f'File "src/module_{line}/pay.py", line {line}, in charge(card.token)' for line in range(100))
+    retain(ada, "it broke", {"role": "tool", "content": error})
+    sign_in(page, ada.key)
+    page.get_by_role("searchbox").fill(error)
+    expect(page.locator("#total")).to_have_text("1 session")
+    page.locator(".result").click()
+    expect(message(page, 2).locator("mark.best")).to_be_in_viewport()
+    page.reload()
+    expect(page.get_by_role("searchbox")).to_have_value(error)
+
+
+def test_words_are_marked_inside_names_and_follow_the_search_that_opened_them(page, ada):
+    retain(ada, "TimeoutError in read_timeout, after two timeouts; a rerun helps, so run it")
+    sign_in(page, ada.key)
+    for query, marks in [("timeout", ["Timeout", "timeout", "timeouts"]), ("run", ["run"])]:
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator(".preview mark")).to_have_text(marks)
+        page.locator(".result").click()
+        expect(message(page, 1).locator("mark")).to_have_text(marks)

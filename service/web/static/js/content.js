@@ -11,7 +11,8 @@ const COLOUR_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
 /** A tool's one-line JSON, indented; or null. Numbers keep their digits, which a plain round trip would not. */
 export function indentedJson({ role, content }) {
-  if (role !== "tool" || !JSON.rawJSON || content.length > STRETCH || !/^[[{].{80,}\s*$/.test(content)) return null;
+  if (role !== "tool" || !JSON.rawJSON || content.length > STRETCH) return null;
+  if (!/^[[{].{80}/.test(content) || content.trimEnd().includes("\n")) return null;
   try {
     const exact = (_, value, { source }) => (typeof value === "number" ? JSON.rawJSON(source) : value);
     return JSON.stringify(JSON.parse(content, exact), null, 2);

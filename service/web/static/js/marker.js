@@ -6,13 +6,18 @@
 import { h } from "./dom.js";
 
 const MOST_TERMS = 48;
+const MOST_WORDS_IN_TERM = 12;
 const MOST_CANDIDATES = 5000;
 const LONGEST_FOLDED = 100_000;
 const PASSAGE_LENGTH = 240;
 const ENDING = /(?<=[a-z]{3})(?:ies|ied|ing|ed|es|e|s|y)$/;
 const ANY_ENDING = "(?:ies|ied|ing|ed|es|e|s|y)?";
+// In TimeoutError, the E looks like an ending of "timeout" but starts the next word.
+const FALSE_ENDING = /(?<=[a-z])(?:I(?:es|ed|ng)|E[ds]?|S|Y)$/;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}ー]/u;
 const WORDS = /[\p{L}\p{M}\p{N}]+|\p{Extended_Pictographic}/gu;
+// It shares no character with a word, or matching could backtrack exponentially.
+const GAP = "[^\\p{L}\\p{M}\\p{N}\\p{Extended_Pictographic}]{0,8}";
 const TERMS = /["“”]([^"“”]+)["“”]|\S+/g;
 const COMMON = new Set(
   "a an and are as at be by can did do does for from how i in is it my of on or that the this to was we what when where which who why with you".split(" "),
@@ -28,13 +33,13 @@ function folded(text) {
 
 /** A term is its words in order. They hold only letters, digits and emoji, so nothing needs escaping. */
 function pattern(term, { inflected }) {
-  const words = folded(term).toLowerCase().match(WORDS);
+  const words = folded(term).toLowerCase().match(WORDS)?.slice(0, MOST_WORDS_IN_TERM);
   if (!words) return null;
   const last = words.pop();
   let tail = last;
   if (term.endsWith("*")) tail += "\\p{L}{0,40}";
   else if (inflected && /[a-z]{3}$/.test(last)) tail = last.replace(ENDING, "") + ANY_ENDING;
-  return [...words, tail].join("[^\\p{L}\\p{N}]{0,8}");
+  return [...words, tail].join(GAP);
 }
 
 /** Whether a word may start or end between two characters, as it does inside camelCase or next to a digit. */
@@ -94,7 +99,8 @@ export class Marker {
     const text = original.length <= LONGEST_FOLDED ? folded(original) : original;
     const matches = [];
     let candidates = 0;
-    for (const { 0: word, index: start } of text.matchAll(this.#pattern)) {
+    for (const { 0: found, index: start } of text.matchAll(this.#pattern)) {
+      const word = found.replace(FALSE_ENDING, "");
       const end = start + word.length;
       if (isBoundary(text[start - 1], text[start]) && isBoundary(text[end - 1], text[end])) {
         matches.push({ start, end, word: word.toLowerCase() });

@@ -11,17 +11,19 @@ const RESTART_REASONS = {
   cursor_expired: "These results were left open for too long to continue.",
 };
 
-export function matchNotice(search, { page, prefix }) {
+export function matchNotice(page) {
   if (!page.total) return null;
-  if (prefix) return notice(`Showing words that start with “${prefix}”.`);
   const strict = button("Require all words as typed", () => address.refine({ match: "all" }), "link");
   if (page.matchMode === "fuzzy") return notice("No exact match, so typos were allowed.", strict);
   if (page.matchMode === "any") return notice("Showing sessions with any of these words.", strict);
   return null;
 }
 
-export const pendingNotice = (page, refresh) =>
-  page.scope && page.snapshot.pending && notice("The newest messages are still being indexed.", button("Refresh", refresh, "link"));
+/** What comes and goes with each key. It stands beside the total, where it moves nothing. */
+export function aside({ page, prefix }, refresh) {
+  if (prefix) return `for “${prefix}…”`;
+  return page.scope && page.snapshot.pending && ["Still indexing. ", button("Refresh", refresh, "link")];
+}
 
 /** Why a later page failed. A conflict can only be mended by starting again. */
 export function pagingNotice(error, { refresh, retry }) {

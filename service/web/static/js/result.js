@@ -4,6 +4,7 @@ import { h, icon } from "./dom.js";
 import { brief, capitalized, count, time, titleOf } from "./format.js";
 
 const MARKS_IN_LINK = 8;
+const CODE_FENCE = /```[a-z]*/g;
 
 /** Splits a preview into plain and highlighted pieces, which alternate. The offsets count code points. */
 function pieces({ matchPreview, match }) {
@@ -13,10 +14,9 @@ function pieces({ matchPreview, match }) {
 }
 
 /** Where a result leads. It carries the words that matched, since a typo or an ending may hide them from the query. */
-export function destination(item, query) {
-  const typed = query.toLowerCase().split(/\s+/);
+export function destination(item) {
   const matched = item.matchPreview ? pieces(item).filter((_, index) => index % 2) : [];
-  const marks = new Set(matched.map((word) => word.toLowerCase()).filter((word) => !typed.includes(word)));
+  const marks = new Set(matched.map((word) => word.toLowerCase()));
   return { id: item.id, project: item.projectId, position: item.match?.position, marks: [...marks].slice(0, MARKS_IN_LINK) };
 }
 
@@ -38,7 +38,7 @@ export function facts(session) {
 function preview(item, marker) {
   if (item.matchPreview) {
     const role = item.match && h("span", { class: `role ${item.match.role}` }, capitalized(item.match.role));
-    const text = pieces(item).map((piece, index) => (index % 2 ? h("mark", null, piece) : piece));
+    const text = pieces(item).map((piece, index) => (index % 2 ? h("mark", null, piece) : piece.replace(CODE_FENCE, "")));
     return h("p", { class: "preview" }, role, h("bdi", null, text));
   }
   if (!item.title || !item.firstMessagePreview) return null;

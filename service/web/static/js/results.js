@@ -5,7 +5,7 @@ import { byId, fill, h, isPlainClick, whenNear } from "./dom.js";
 import { failure, placeholders } from "./feedback.js";
 import { count } from "./format.js";
 import { Marker } from "./marker.js";
-import { emptyState, matchNotice, pagingNotice, pendingNotice } from "./result-notices.js";
+import { aside, emptyState, matchNotice, pagingNotice } from "./result-notices.js";
 import { destination, resultRow } from "./result.js";
 import { firstPage, hasWords } from "./search.js";
 
@@ -86,7 +86,8 @@ export class Results {
       const { page, params } = first;
       this.#reset(page.scope ? count(page.total, "session") : "Latest sessions");
       this.#marker = new Marker(params.q);
-      fill(byId("notices"), matchNotice(search, first), pendingNotice(page, () => this.refresh()));
+      fill(byId("notices"), matchNotice(page));
+      fill(byId("aside"), aside(first, () => this.refresh()));
       this.#append(page, params);
       if (!page.items.length) fill(this.#end, emptyState(search, this.#api.identity));
       byId("scroller").scrollTop = scrollTop;
@@ -101,8 +102,7 @@ export class Results {
   #reset(heading) {
     this.#items = [];
     byId("total").textContent = heading;
-    fill(this.#list);
-    fill(byId("notices"));
+    for (const part of [this.#list, byId("notices"), byId("aside")]) fill(part);
   }
 
   async #more(params = this.#next) {
@@ -129,7 +129,7 @@ export class Results {
   }
 
   #entry(item) {
-    const session = destination(item, this.#search.q);
+    const session = destination(item);
     const row = resultRow(item, this.#marker, address.href({ search: this.#search, session }));
     row.addEventListener("focus", () => (this.#selectedId = item.id));
     row.addEventListener("click", (event) => {
