@@ -11,6 +11,7 @@ from service.database import Arguments
 from service.filters import Filter, as_sql
 from service.items import View
 from service.keys import Caller
+from service.log.rows import HOLDS_SOURCE_ID
 from service.stores import Stores
 from service.wire.answers import SessionPage, Snapshot
 from service.wire.requests import SessionQuery
@@ -57,13 +58,16 @@ def _statement(caller: Caller, query: SessionQuery, filters: list[Filter], curso
     limit, place = add(query.limit + 1), f"({add(cursor.age)}::bigint, {add(cursor.number)}::int)"
     filtered = f"s.project = {project} AND {as_sql(filters, add)}"
     ceiling = "(SELECT ceiling FROM fixed)"
-    # A source id names a few sessions at most. Adding 0 hides the order from the planner, so it looks them up.
-    age = "-s.last_activity_at" if query.chat_session_id is None else "-s.last_activity_at + 0"
+    sessions = "sessions"
+    if query.chat_session_id is not None:
+        # A source id names a few sessions at most. The offset makes the planner look them up, and not walk the feed.
+        named = f"project = {project} AND chat_session_id = {add(query.chat_session_id)} AND {HOLDS_SOURCE_ID}"
+        sessions = f"(SELECT * FROM sessions WHERE {named} OFFSET 0)"
     untouched = [
         f"""(
-            SELECT {items.COLUMNS}, s.number, {age} AS age FROM sessions s
+            SELECT {items.COLUMNS}, s.number, -s.last_activity_at AS age FROM {sessions} s
             WHERE {filtered} AND {way} AND s.status = {status} AND s.sequence <= {ceiling}
-                AND ({age}, s.number) > {place}
+                AND (-s.last_activity_at, s.number) > {place}
             ORDER BY age, number LIMIT {limit}
         )"""
         for way in access.ways_to_read("s", member)

@@ -34,11 +34,11 @@ class _Owned(NamedTuple):
 
 _START = Point(0, 0)
 _LAST_SEQUENCE = 2**63 - 1
-_HERE = "project = s.project AND number = s.number"
+_HERE = "project = $1 AND number = $2"
 
 # The end is the caller's last event, not the project's head: it must not move when another member writes a note.
 _SESSION = f"""
-SELECT {items.COLUMNS}, s.by_publisher, s.readers, {contexts.as_of("s.project", "s.number", "$5")} AS context,
+SELECT {items.COLUMNS}, s.by_publisher, s.readers, {contexts.as_of("$1", "$2", "$5")} AS context,
     greatest(
         (SELECT sequence FROM blocks WHERE {_HERE} ORDER BY position DESC LIMIT 1),
         (SELECT max(sequence) FROM contexts WHERE {_HERE}),
@@ -55,13 +55,14 @@ SELECT {blocks.COLUMNS} FROM (
     FROM blocks b WHERE {blocks.covering("$1", "$2", "$3", "$4")}
 ) b WHERE coalesce(size_before, 0) <= $5 ORDER BY position, part
 """
-_ANNOTATIONS = """
-SELECT sequence, position, at, note, NULL AS context FROM notes
-WHERE project = $1 AND number = $2 AND author = $3 AND sequence > $4 AND sequence <= $5
-UNION ALL
-SELECT sequence, position, at, NULL, context FROM contexts
-WHERE project = $1 AND number = $2 AND position > 0 AND sequence > $4 AND sequence <= $5
-ORDER BY sequence LIMIT $6
+_ANNOTATIONS = f"""
+(
+    SELECT sequence, position, at, note, NULL AS context FROM notes
+    WHERE {_HERE} AND author = $3 AND sequence > $4 AND sequence <= $5 ORDER BY sequence LIMIT $6
+) UNION ALL (
+    SELECT sequence, position, at, NULL, context FROM contexts
+    WHERE {_HERE} AND position > 0 AND sequence > $4 AND sequence <= $5 ORDER BY sequence LIMIT $6
+) ORDER BY sequence LIMIT $6
 """
 
 

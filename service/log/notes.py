@@ -12,7 +12,8 @@ from service.wire.times import now_millis
 
 _FIND = f"""
 SELECT s.message_count, n.sequence, n.at, n.note FROM sessions s
-LEFT JOIN notes n ON n.project = s.project AND n.number = s.number AND n.author = $4 AND n.client_request_id = $5
+LEFT JOIN notes n ON n.project = s.project AND n.number = s.number
+    AND md5(n.author) = md5($4) AND n.client_request_id = $5 AND n.author = $4
 WHERE s.project = $1 AND s.number = $2 AND s.id = $3 AND {access.readable("s", "$4")}
 """
 

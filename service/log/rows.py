@@ -49,6 +49,8 @@ class Session(msgspec.Struct, kw_only=True):
 
 _NAMES = Session.__struct_fields__
 COLUMNS = ", ".join(f"s.{name}" for name in _NAMES)
+HOLDS_SOURCE_ID = "nullif(state, 'recreated') IS NOT NULL"
+"""The condition of the index by source id, which serves only statements that spell it so."""
 
 _SELECT = f"SELECT {COLUMNS}, {access.readable('s', '$2')} FROM sessions s WHERE s.project = $1"
 _UPDATE = f"""
@@ -78,7 +80,7 @@ async def access_by_source_id(write: Write, keys: Sequence[tuple[str, str]]) -> 
     rows = await write.connection.fetch(
         f"""
         SELECT found.* FROM unnest($3::text[], $4::text[]) wanted (owner, id), LATERAL (
-            {_SELECT} AND s.chat_session_id = wanted.id AND s.owner = wanted.owner AND s.state <> 'recreated' LIMIT 1
+            {_SELECT} AND s.chat_session_id = wanted.id AND s.owner = wanted.owner AND {HOLDS_SOURCE_ID} LIMIT 1
         ) found
         """,
         *(write.caller.project, write.caller.member, *zip(*keys, strict=True)),

@@ -80,7 +80,10 @@ CREATE TABLE sessions (
     last_part_size integer NOT NULL,
     PRIMARY KEY (project, number)
 );
-CREATE UNIQUE INDEX sessions_by_source_id ON sessions (project, chat_session_id, owner) WHERE state <> 'recreated';
+-- No other condition on `state` implies this one. If one did, a plan made on an empty table could prefer this index to
+-- the primary key, and would then read a whole project to find one number.
+CREATE UNIQUE INDEX sessions_by_source_id ON sessions (project, chat_session_id, owner)
+    WHERE nullif(state, 'recreated') IS NOT NULL;
 -- One index for each way to be allowed to read, so that a feed costs the same however little its member may read.
 CREATE INDEX shared_feed ON sessions (project, status, (-last_activity_at), number)
     WHERE state = 'admitted' AND shared;
@@ -106,7 +109,7 @@ CREATE TABLE blocks (
     text bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (project, number, position, part)
 ) WITH (toast_tuple_target = 8160);
-CREATE INDEX blocks_by_part ON blocks (project, number, part);
+CREATE INDEX blocks_by_part ON blocks (project, number, part, position);
 
 CREATE TABLE notes (
     project integer,
