@@ -29,7 +29,7 @@ async def patch(stores: Stores, caller: Caller, session_id: str, sent: SessionPa
             lock_reason=before.lock_reason if sent.lock_reason is UNSET else sent.lock_reason,
         )
         context = sent.context or Context()
-        new_context = sent.context is not UNSET and context != await contexts.current(write, before)
+        new_context = sent.context is not UNSET and await contexts.differs(write, before, context)
         if new_context:
             # Until a root is admitted, nothing has happened in it: its context is the one it starts with.
             await contexts.record(write, [(before, before.message_count if before.admitted else 0, context)])

@@ -31,9 +31,11 @@ def as_of(project: str, number: str, sequence: str) -> str:
     )"""
 
 
-async def current(write: Write, session: Session) -> Context:
+async def differs(write: Write, session: Session, context: Context) -> bool:
+    """Compare with the session's context now. It is done as JSON, since to Python 1 and true are equal."""
     statement = f"SELECT {as_of('$1', '$2', '$3')}"
-    return decode(await write.connection.fetchval(statement, session.project, session.number, write.head))
+    current = decode(await write.connection.fetchval(statement, session.project, session.number, write.head))
+    return msgspec.json.encode(context, order="deterministic") != msgspec.json.encode(current, order="deterministic")
 
 
 async def record(write: Write, contexts: Sequence[tuple[Session, int, Context]]) -> None:

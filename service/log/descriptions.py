@@ -103,9 +103,11 @@ async def find_ignored(write: Write, sent: NewSession, session: Session) -> list
         "startedAt": (sent.started_at, session.started_at),
         "modelId": (sent.model_id, session.model_id),
         "parentRef": (_encode_parent(sent.parent_ref), session.parent_ref),
-        "context": (sent.context, sent.context and await contexts.current(write, session)),
     }
-    return [name for name, (asked, retained) in compared.items() if asked is not None and asked != retained]
+    ignored = [name for name, (asked, retained) in compared.items() if asked is not None and asked != retained]
+    if sent.context is not None and await contexts.differs(write, session, sent.context):
+        ignored.append("context")
+    return ignored
 
 
 def _encode_parent(parent: ParentRef | None) -> str | None:
