@@ -52,14 +52,15 @@ async def create_key(
 
 
 async def list_keys(db: Database, project_id: str | None = None) -> list[Record]:
-    return await db.fetch(
-        """
-        SELECT k.id, p.id AS project_id, member, publisher, operator, impersonated_by, k.created_at
-        FROM keys k JOIN projects p USING (project)
-        WHERE ticket_until IS NULL AND p.id = coalesce($1, p.id) ORDER BY p.id, k.created_at
-        """,
-        project_id,
-    )
+    async with db.transaction() as connection:
+        return await connection.fetch(
+            """
+            SELECT k.id, p.id AS project_id, member, publisher, operator, impersonated_by, k.created_at
+            FROM keys k JOIN projects p USING (project)
+            WHERE ticket_until IS NULL AND project = coalesce($1, project) ORDER BY p.id, k.created_at
+            """,
+            None if project_id is None else await _find_project(connection, project_id),
+        )
 
 
 async def revoke_key(db: Database, key_or_id: str) -> None:
