@@ -64,4 +64,4 @@ async def _serves(stores: Stores) -> bool:
         cause = f"It has version {version} of the mappings, and this release has {VERSION}."
     log.warning("generation dropped", generation=generation, cause=cause)
     await generations.drop(stores, generation)
-    return False
+    return await generations.find(stores, serving=True) is not None  # A rebuild may have replaced it a moment ago.
