@@ -107,7 +107,7 @@ def _write_report(report: "Report", worst: int) -> None:
         print(f"{name:10}{value:7.4f}{compared}")
     if comparison:
         print(
-            f"\nBy nDCG@10, {comparison.better:,} better and {comparison.worse:,} worse (p = {comparison.p_value:.3f})."
+            f"\nBy nDCG@10, {comparison.better:,} better and {comparison.worse:,} worse (p = {comparison.p_value:.2g})."
         )
         losses = sorted((each for each in report.queries if (each.change or 0) < 0), key=lambda each: each.change or 0)
         _write_queries("Largest losses", losses[:worst])

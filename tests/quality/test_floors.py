@@ -13,7 +13,7 @@ def ndcg(installation, folder):
 
 
 def test_short_chats_are_ranked_above_the_floor(installation):
-    assert ndcg(installation, Path(__file__).parent / "collection") >= 0.85
+    assert ndcg(installation, Path(__file__).parent / "collection") >= 0.94
 
 
 @pytest.mark.parametrize(("name", "floor"), [("qmsum", 0.72), ("vcsum-zh", 0.78)])
