@@ -95,7 +95,9 @@ def build(search: Search, match: Match, ceiling: int) -> Json:
             "filter": in_project_parts,
         }
         documents.append({"bool": parts})
-    return any_of(documents)
+    # A `scripted_metric` keeps the first scorer that it is given, while Lucene changes scorers in the course of a plain
+    # disjunction, and the script would then read wrong scores. This wrapper has one scorer throughout.
+    return {"function_score": {"query": either(documents)}}
 
 
 def _ranked(term: Term, sources: Sources, title: Sources | None) -> Json:

@@ -114,3 +114,21 @@ def test_a_preview_keeps_to_the_roles_searched_and_shows_a_name_that_matched(ada
     (item,) = ada.search("cancel", role="tool")["items"]
 
     assert (item["matchPreview"], marked(item), item["match"]["role"]) == ("cancel_booking: done", ["cancel"], "tool")
+
+
+def test_sets_and_scores_hold_in_a_large_segment_of_heads_and_parts(installation, ada, bob):
+    """The engine scores in windows of a few thousand documents, and not each in the same way."""
+
+    def one(number):
+        long = [filler(PART_BYTES)] if number % 4_500 == 4_400 else []
+        visibility = "project" if number % 3 == 0 else "private"
+        return session(f"s{number}", "walrus " * (9 if number == 8_997 else 1), *long, visibility=visibility)
+
+    for start in range(0, 9_000, 1_000):
+        ada.publish(*map(one, range(start, start + 1_000)))
+    ada.catch_up()
+    installation.engine.post(f"/{installation.generation}/_forcemerge?max_num_segments=1").raise_for_status()
+    installation.engine.post(f"/{installation.generation}/_refresh").raise_for_status()
+    page = bob.search("walrus")
+
+    assert (page["total"], source_ids(page)[0]) == (3_000, "s8997")
