@@ -16,7 +16,8 @@ STRETCHES = 4_000
 STRETCHES_FOR_ERRORS = 40_000  # Few chats hold one.
 BANDS = {"rare": (0, 0.001), "middling": (0.005, 0.03), "common": (0.1, 1)}
 
-_WORD = re.compile(r"(?<![\w\\'])(?:[a-z]{4,20}|ref\d+)(?![\w'])")
+# Words that stand alone, since the peers do not look inside paths and dotted names.
+_WORD = re.compile(r"(?<![\w\\'./:@-])(?:[a-z]{4,20}|ref\d+)(?![\w'/]|[.:@-]\w)")
 _PHRASE = re.compile(r"(?<= )[a-z]{4,} [a-z]+ [a-z]{4,}(?= )")
 _QUESTION = re.compile(r"\b(?:What|How|Why|Where|When|Which|Can|Could|Is|Do)(?: [A-Za-z]+){5,14}\?")
 _ERROR = re.compile(r"\b\w+(?:Error|Exception): [^\n\"*]{20,140}$", re.MULTILINE)

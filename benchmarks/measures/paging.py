@@ -12,7 +12,7 @@ from benchmarks.corpus import MEMBERS
 from benchmarks.timing import interleave
 
 DEEPEST = 200
-ROUNDS_PER_WALK = 10
+ROUNDS_PER_WALK = 5
 
 
 def later_pages(bench: Bench) -> None:
@@ -20,14 +20,15 @@ def later_pages(bench: Bench) -> None:
     connection, queries = bench.backscroll.loaded.connect(), bench.queries()
     # A common word is in a tenth of the sessions or more, which is one page for every 500 of them.
     depth = min(DEEPEST, max(3, bench.corpus.size // 500))
-    walks = []
-    for index in range(bench.options.rounds + 1):
-        pages = _walk(partial(ours.search, connection, queries.draw("common").q))
-        walks.append([page.seconds for page in islice(pages, 2 if index % ROUNDS_PER_WALK else depth)])
+
+    def walk(count: int) -> list[Answer]:
+        return list(islice(_walk(partial(ours.search, connection, queries.draw("common").q)), count))
+
+    walk(depth)  # to warm up
     samples: dict[str, list[float]] = defaultdict(list)
-    for walk in walks[1:]:  # The first warms up.
-        for page, seconds in enumerate(walk, 1):
-            samples[f"page {page}" if page in (1, 2, depth) else f"pages 3 to {depth - 1}"].append(seconds)
+    for index in range(bench.options.rounds):
+        for page, answer in enumerate(walk(2 if index % ROUNDS_PER_WALK else depth), 1):
+            samples[f"page {page}" if page in (1, 2, depth) else "the pages between"].append(answer.seconds)
     report.latencies("Later pages of a search for a common word", samples, "Target: 0.5× or less.")
 
 
