@@ -1,9 +1,6 @@
 """The options that choose sessions, for the commands that search, list or export them.
 
-Name each parameter after its field of `SessionQuery`, and pass the values to `session_query`:
-
-    def command(owner: filters.Owner = None, source_type: filters.Source = None) -> None:
-        query = filters.session_query(owner=owner, source_type=source_type)
+Name each parameter after its field of `SessionQuery`, and `query_of` makes the query from them.
 """
 
 import re
@@ -11,7 +8,7 @@ import time
 from typing import Annotated, Any, Literal
 
 import msgspec
-from typer import Option
+from typer import Context, Option
 
 from backscroll.errors import ExitCode, Problem
 from service.wire import common
@@ -52,9 +49,15 @@ Role = Annotated[
 Sort = Annotated[Literal["relevance", "recent"] | None, Option("--sort", help="The order; relevance unless told.")]
 
 
+def query_of(context: Context, **others: Any) -> SessionQuery:
+    """The query for those of a command's parameters that are named after its fields."""
+    named = {name: value for name, value in context.params.items() if name in SessionQuery.__struct_fields__}
+    return session_query(**named | others)
+
+
 def session_query(**options: Any) -> SessionQuery:
     """The query for the options that were given. The server judges whether they fit together."""
-    given = {name: value for name, value in options.items() if value not in (None, [])}
+    given = {name: value for name, value in options.items() if value not in (None, [], ())}
     for name in given.keys() & {"source_type", "role"}:
         given[name] = [part.strip() for part in ",".join(given[name]).split(",")]
     for name in given.keys() & {"started_after", "started_before"}:

@@ -45,6 +45,7 @@ app = typer.Typer()
     ),
 )
 def search(
+    context: typer.Context,
     words: Annotated[
         list[str],
         typer.Argument(metavar="WORDS", help='Words, a "phrase", a prefix* or a question; - reads standard input.'),
@@ -64,7 +65,7 @@ def search(
     parent_id: filters.ParentId = None,
     min_sequence: MinSequence = None,
     cursor: Cursor = None,
-    limit: Limit = None,
+    count: Limit = None,
     every_page: All = False,
     as_json: Json = False,
 ) -> None:
@@ -78,25 +79,7 @@ def search(
         raise Problem(
             f"The query is over {limits.QUERY_BYTES // 1024} KB. Search for a part of it.", ExitCode.BAD_INPUT
         )
-    query = filters.session_query(
-        q=text,
-        scope=scope,
-        match=match,
-        exclude=exclude,
-        role=role,
-        sort=sort,
-        source_type=source_type,
-        status=status,
-        started_after=started_after,
-        started_before=started_before,
-        owner=owner,
-        chat_session_id=chat_session_id,
-        model_id=model_id,
-        parent_id=parent_id,
-        min_sequence=min_sequence,
-        cursor=cursor,
-    )
-    _present(query, limit, every_page, as_json)
+    _present(filters.query_of(context, q=text), count, every_page, as_json)
 
 
 @app.command(
@@ -108,6 +91,7 @@ def search(
     ),
 )
 def list_sessions(
+    context: typer.Context,
     source_type: filters.Source = None,
     status: filters.Status = None,
     started_after: filters.StartedAfter = None,
@@ -117,7 +101,7 @@ def list_sessions(
     model_id: filters.ModelId = None,
     parent_id: filters.ParentId = None,
     cursor: Cursor = None,
-    limit: Limit = None,
+    count: Limit = None,
     every_page: All = False,
     as_json: Json = False,
 ) -> None:
@@ -126,18 +110,7 @@ def list_sessions(
     In a pipe, each is a line of tab-separated fields: id, chatSessionId, last activity, messages, title and the
     opening message.
     """
-    query = filters.session_query(
-        source_type=source_type,
-        status=status,
-        started_after=started_after,
-        started_before=started_before,
-        owner=owner,
-        chat_session_id=chat_session_id,
-        model_id=model_id,
-        parent_id=parent_id,
-        cursor=cursor,
-    )
-    _present(query, limit, every_page, as_json)
+    _present(filters.query_of(context), count, every_page, as_json)
 
 
 def _present(query: SessionQuery, limit: int | None, every_page: bool, as_json: bool) -> None:
