@@ -1,0 +1,85 @@
+"""`backscroll admin`, `status` and `migrate`."""
+
+import json
+from urllib.parse import urlsplit
+
+import pytest
+
+from backscroll.errors import ExitCode
+from tests.contract.support import failure, retained
+from tests.harness import Member, session
+
+
+def output(installation, *arguments, **options):
+    done = installation.run(*arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def identity(member):
+    headers = {"authorization": f"Bearer {member.key}"}
+    return member.project.installation.http.get("/api/v1/me", headers=headers).json()
+
+
+def test_admin_creates_lists_and_revokes_keys(installation, project):
+    options = ("--project", project.id, "--member", "ada", "--publisher", "--operator")
+    (key,) = output(installation, "admin", "key", *options).splitlines()
+    ada, kept = Member(project, "ada", key), project.member("ada")
+    assert {"member": "ada", "publisher": True, "sessionTools": True}.items() <= identity(ada).items()
+    listed = output(installation, "admin", "keys", "--project", project.id)
+    assert key not in listed
+    first, second = (line.split("\t") for line in listed.splitlines())
+    assert (first[-1], second[-1]) == ("publisher, operator", "member")
+    output(installation, "admin", "revoke", first[0])
+    failure(ada.try_list(), 401)
+    assert kept.list()["items"] == []
+
+
+def test_admin_opens_the_session_tools_and_removes_a_member_whose_sessions_stay(installation, project):
+    ada, bob = project.member("ada"), project.member("bob")
+    ada.publish(session("shared", "kelp", visibility="project"), session("private", "kelp"))
+    output(installation, "admin", "session-tools", "--project", project.id, "members")
+    assert identity(bob)["sessionTools"] is True
+    output(installation, "admin", "remove-member", "--project", project.id, "--member", "ada")
+    failure(ada.try_list(), 401)
+    assert bob.walk() == ["shared"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code"),
+    [
+        (("key", "--project", "a/b", "--member", "ada"), ExitCode.BAD_INPUT),
+        (("revoke", "unknown"), ExitCode.NOT_FOUND),
+        (("keys", "--project", "unknown"), ExitCode.NOT_FOUND),
+    ],
+)
+def test_a_bad_admin_command_gets_one_plain_line(installation, arguments, exit_code):
+    done = installation.run("admin", *arguments)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (exit_code, "", 1)
+
+
+def test_status_shows_generation_and_lag_and_no_password(installation, ada):
+    ada.publish(session("one", "kelp"))
+    ada.catch_up()
+    database = urlsplit(installation.database_url)
+    password = database.password or "hunter2"
+    url = database._replace(netloc=f"{database.username}:{password}@{database.netloc.rpartition('@')[2]}").geturl()
+    as_json, as_text = (
+        output(installation, "status", *flags, env={"BACKSCROLL_DATABASE_URL": url}) for flags in (["--json"], [])
+    )
+    state = json.loads(as_json)
+    assert (state["generation"], state["indexerRunning"]) == (installation.generation, True)
+    assert state["databaseUrl"].endswith(installation.name)
+    assert state["opensearchUrl"] == installation.opensearch_url
+    assert {"id": ada.project.id, "sessions": 1, "head": 1, "watermark": 1, "lag": 0, "refused": []} in state[
+        "projects"
+    ]
+    assert installation.generation in as_text
+    assert f":{password}@" not in as_json + as_text
+
+
+def test_migrating_again_changes_nothing(installation, ada):
+    ada.publish(session("one", "kelp"))
+    before = retained(ada.project)
+    output(installation, "migrate")
+    assert retained(ada.project) == before

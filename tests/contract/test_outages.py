@@ -1,0 +1,65 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from tests.contract.support import another_api, contents, failure, through
+from tests.harness import session
+
+
+@pytest.fixture
+def nobody():
+    """A port of ours, which refuses connections until a test listens on it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        held.settimeout(60)
+        yield held
+
+
+def address(held):
+    return "{}:{}".format(*held.getsockname())
+
+
+def test_the_feed_reads_and_writes_work_without_opensearch(installation, ada, nobody):
+    with another_api(installation, opensearch_url=f"http://{address(nobody)}", opensearch_timeout=0.3) as api:
+        ada = through(api, ada)
+        one, _, dropped = ada.publish(*(session(name, "kelp") for name in "abc"))
+        ada.patch(one, title="new")
+        ada.note(one, "a note")
+        ada.delete(dropped)
+        assert (ada.walk(limit=1), contents(ada, one)) == (["a", "b"], ["kelp"])
+        failure(ada.try_list(q="kelp"), 503, naming="OpenSearch")
+        failure(installation.http.get(f"{api.url}/readyz"), 503, naming="OpenSearch")
+        nobody.listen()
+        failure(ada.try_list(q="kelp"), 503, naming="Timeout")
+
+
+def test_without_postgres_a_request_is_a_503_and_the_probes_answer(installation, ada, nobody):
+    with another_api(installation, database_url=f"postgresql://nobody@{address(nobody)}/none") as api:
+        failure(through(api, ada).try_list(), 503, naming="Postgres")
+        failure(installation.http.get(f"{api.url}/readyz"), 503, naming="Postgres")
+        assert installation.http.get(f"{api.url}/metrics").status_code == 200
+
+
+def test_excess_searches_are_refused_and_one_project_cannot_take_every_slot(installation, ada, nobody):
+    def hold_a_slot(member):
+        searching = threads.submit(member.try_list, q="kelp")
+        connection = stack.enter_context(nobody.accept()[0])
+        stack.callback(connection.sendall, b"HTTP/1.1 500 Error\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
+        connection.recv(2**20)
+        return searching
+
+    settings = {"opensearch_url": f"http://{address(nobody)}", "opensearch_timeout": 60, "concurrent_searches": 4}
+    with another_api(installation, **settings) as api, ThreadPoolExecutor(4) as threads:
+        ada, other = through(api, ada), through(api, installation.project().member())
+        nobody.listen()
+        with ExitStack() as stack:
+            held = [hold_a_slot(ada) for _ in range(3)]
+            failure(ada.try_list(q="kelp"), 429)
+            held.append(hold_a_slot(other))
+            failure(other.try_list(q="kelp"), 503, naming="too many searches")
+            assert ada.list()["items"] == []
+        for searching in held:
+            failure(searching.result(), 503, naming="OpenSearch")
+        assert ada.list(q="")["total"] == 0

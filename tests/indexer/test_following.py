@@ -1,0 +1,103 @@
+import json
+import os
+import signal
+
+from indexer import bulk, documents, rebuilding
+from service import admin
+from tests.contract.support import project_number
+from tests.harness import eventually, session, source_ids
+from tests.indexer.support import LONG, documents_holding, drift, with_stores
+
+
+def rows_holding(installation, word):
+    """Name the tables that have a word in any column, as text or as bytes."""
+    tables = [row[0] for row in installation.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
+    found = (f"SELECT '{table}' FROM {table} t WHERE t::text ~ $1" for table in tables)
+    return {row[0] for row in installation.sql(" UNION ".join(found), f"{word}|{word.encode().hex()}")}
+
+
+def test_a_session_that_grows_message_by_message_stays_whole_in_the_index(installation, ada):
+    for position in range(1, 13):
+        ada.publish(session("growing", f"word{position} " + "sand " * 400 * position, from_=position))
+        assert source_ids(ada.search(f"word1 word{position // 2 + 1} word{position}")) == ["growing"]
+    assert drift(installation) == []
+
+
+def test_after_a_deletion_no_row_and_no_document_of_any_generation_holds_the_text(installation, ada):
+    said = {"role": "user", "content": "walrus", "name": "walrus", "evidence": [{"label": "walrus", "locator": "x"}]}
+    described = {"title": "walrus", "lockReason": "walrus", "origin": "walrus", "context": {"approvals": "walrus"}}
+    described["parentRef"] = {"kind": "scenario", "scenarioId": "s1", "label": "walrus"}
+    ids = ada.publish(session("short", said, **described), session("long", said, f"walrus {LONG} walrus", **described))
+    for one in ids:
+        ada.note(one, "walrus")
+        ada.patch(one, title="walrus again", context={"approvals": "walrus again"})
+    ids.append(ada.call("POST", "/sessions", json=session("root", said, from_=2, **described))["id"])
+    assert "nextCursor" in ada.search("walrus", limit=1)
+    assert rows_holding(installation, "walrus") == {"sessions", "blocks", "notes", "contexts"}
+
+    def delete_while_two_generations_exist(step, done, total):
+        if step == "Verifying" and ids:
+            assert documents_holding(installation, "walrus") >= 2 * 4
+            while ids:
+                ada.delete(ids.pop())
+            assert rows_holding(installation, "walrus") == set()
+            eventually(lambda: documents_holding(installation, "walrus") == 0)
+
+    with_stores(installation, rebuilding.rebuild, delete_while_two_generations_exist)
+    assert (ids, documents_holding(installation, "walrus"), drift(installation)) == ([], 0, [])
+
+
+def test_a_stale_writer_cannot_bring_a_deleted_session_back(installation, ada):
+    (one,) = ada.publish(session("one", "pelican", LONG + "pelican"))
+    project, generation = project_number(ada.project), installation.generation
+
+    async def write_late(stores):
+        stale = [document async for document in documents.produce(stores.db, project, [1])]
+        ada.delete(one)
+        ada.catch_up()
+        async with bulk.sending(stores, generation, project) as sending:
+            for document in stale:
+                await sending.add(document)
+        return len(stale)
+
+    assert with_stores(installation, write_late) > 2
+    assert documents_holding(installation, "pelican") == 0
+
+
+def test_a_dropped_project_is_erased_from_both_stores(installation, ada):
+    ada.note(*ada.publish(session("one", "narwhal", LONG)), "narwhal")
+    assert ada.search("narwhal")["total"] == 1
+    installation.admin(admin.drop_project, ada.project.id)
+    assert (ada.try_list().status_code, rows_holding(installation, "narwhal")) == (401, set())
+    eventually(lambda: documents_holding(installation, "narwhal") == 0)
+
+
+def test_a_refused_document_holds_up_nothing_and_is_named_until_it_is_mended(installation, ada):
+    def set_model(model):
+        statement = "UPDATE sessions SET model_id = $2 WHERE id = $1"
+        installation.sql(statement, refused, model)
+
+    (refused,) = ada.publish(session("refused", "kelp"))
+    set_model("x" * 40_000)  # No request can hold a value that the engine refuses.
+    ada.publish(session("refused", "more", from_=2), session("fine", "kelp"))
+    assert source_ids(ada.search("kelp")) == ["fine"]
+    projects = json.loads(installation.run("status", "--json").stdout)["projects"]
+    assert [one["refused"] for one in projects if one["id"] == ada.project.id] == [[refused]]
+    assert [(one.fault, one.session_id) for one in drift(installation)] == [("refused", refused)]
+    set_model(None)
+    assert installation.run("verify", "--repair").returncode == 0
+    assert ada.search("kelp")["total"] == 2
+
+
+def test_a_standby_takes_over_from_a_frozen_indexer_which_does_no_harm_when_it_thaws(installation, ada):
+    standby = installation.process("standby", "indexer")
+    standby.start()
+    os.kill(installation.indexer.pid, signal.SIGSTOP)
+    try:
+        ada.publish(session("one", "kelp"))
+        assert ada.search("kelp")["total"] == 1
+    finally:
+        os.kill(installation.indexer.pid, signal.SIGCONT)
+        standby.stop()
+    ada.publish(session("two", "kelp"))
+    assert (ada.search("kelp")["total"], drift(installation)) == (2, [])

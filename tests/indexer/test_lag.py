@@ -1,0 +1,79 @@
+"""What holds while the indexer is stopped."""
+
+import pytest
+
+from tests.contract.support import SEARCHES, WAYS, at_once, failure
+from tests.harness import eventually, session, source_ids
+
+CHANGES = {
+    "revoked": ({"readers": ["bob"]}, {"readers": []}),
+    "made private": ({"visibility": "project"}, {"visibility": "private"}),
+    "archived": ({"visibility": "project"}, {"status": "archived"}),
+    "shared": ({}, {"readers": ["bob"]}),
+    "restored": ({"visibility": "project", "status": "archived"}, {"status": "active"}),
+}
+STAYING = [f"stays {n}" for n in range(3)]
+
+
+@pytest.fixture(scope="module")
+def behind(installation):
+    """Yield Bob and the first pages that he had before the changes that the index has not seen."""
+    project = installation.project()
+    ada, bob = project.member("ada"), project.member("bob")
+    ids = ada.publish(*(session(name, "kelp", **before) for name, (before, _) in CHANGES.items()))
+    ada.publish(*(session(name, "kelp harbor", visibility="project") for name in STAYING))
+    # More than a first page orders, and the best matches of all.
+    doomed = ada.publish(*(session(f"deleted {n}", "kelp kelp kelp harbour", readers=["bob"]) for n in range(270)))
+    bob.catch_up()
+    earlier = {name: bob.list(**way, limit=1) for name, way in WAYS.items()}
+    with installation.indexer.stopped():
+        for session_id, (_, change) in zip(ids, CHANGES.values(), strict=True):
+            ada.patch(session_id, **change)
+        for session_id in doomed:
+            ada.delete(session_id)
+        yield bob, earlier
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(
+    ("status", "expected"), [("active", ["restored", "shared", *STAYING]), ("archived", ["archived"])]
+)
+def test_access_status_and_deletion_take_effect_at_commit(behind, way, status, expected):
+    bob, _ = behind
+    first = bob.list(**WAYS[way], status=status, limit=2)
+    assert (first.get("total", len(expected)), first["snapshot"]["pending"]) == (len(expected), True)
+    assert sorted(bob.walk(first, **WAYS[way], status=status, limit=2)) == expected
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_traversal_restarts_at_once(behind, way):
+    bob, earlier = behind
+    failure(bob.try_list(**WAYS[way], cursor=earlier[way]["nextCursor"]), 409, reason="set_changed")
+
+
+@pytest.mark.parametrize("way", SEARCHES)
+def test_a_deleted_match_decides_no_match_mode(behind, way):
+    page = behind[0].list(**SEARCHES[way] | {"q": "harbour"})
+    assert (page["matchMode"], sorted(source_ids(page))) == ("fuzzy", STAYING)
+
+
+def test_what_needs_the_indexer_is_a_503_until_it_is_back_and_own_writes_are_pending(installation, behind):
+    bob, _ = behind
+    first = bob.list(q="kelp", limit=1)
+    (own,) = bob.publish(session("own", "walrus"))
+    retitled = bob.patch(own, title="pelican")
+    bob.project.member("ada").patch(first["items"][0]["id"], title="renamed")
+    waits = [{"q": "walrus"}, {"q": "pelican", "minSequence": retitled}, {"q": "kelp", "cursor": first["nextCursor"]}]
+    own_write, *refused = at_once(lambda params: bob.try_list(**params), waits)
+    assert (own_write.json()["total"], own_write.json()["snapshot"]["pending"]) == (0, True)
+    for response in refused:
+        failure(response, 503)
+    assert "backscroll_index_lag_sequences 278.0" in installation.http.get("/metrics").text
+    indexer = installation.process("returning", "indexer")
+    indexer.start()
+    try:
+        eventually(lambda: bob.try_list(**waits[1]).status_code == 200)
+        bob.catch_up()
+        assert len(bob.walk(first, q="kelp")) == first["total"]
+    finally:
+        indexer.stop()
