@@ -255,9 +255,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=[case.name for case in CASES], help="these inputs, and native")
     arguments = parser.parse_args()
 
-    print(
-        "| Input | File MB | Text MB | First s | s per text MB | Against native | Again s | Of first | With --recheck s | Peak MB |"
-    )
+    print("| Input | File MB | Text MB | First s | s per text MB | Against native ", end="")
+    print("| Again s | Of first | With --recheck s | Peak MB |")
     print("|---" * 10 + "|")
     misses, native_pace = [], 0.0
     with running_server() as server:

@@ -74,7 +74,7 @@ class Report:
             lines.append(f"Left out: {_listed(self.left_out)}.")
         lines += [notice.format(sessions=counted(number, "session")) for notice, number in self.notices.items()]
         if self.errors:
-            lines.append(f"{counted(self.errors, 'error')}: what they name was not imported.")
+            lines.append(f"Some input was not imported: see the {counted(self.errors, 'error')} above.")
         return lines
 
 

@@ -23,11 +23,15 @@ class Spool:
 
     def add(self, key: str, messages: list[NewMessage]) -> None:
         # Spilling first leaves the latest messages in memory, where a reader can still add their token counts.
-        if self._held_bytes > _HELD_BYTES and messages:
-            self._spill()
+        if messages:
+            self.make_room()
         self._held.setdefault(key, []).extend(messages)
         for message in messages:
             self._held_bytes += len(message.content) + _MESSAGE_OVERHEAD
+
+    def make_room(self) -> None:
+        if self._held_bytes > _HELD_BYTES:
+            self._spill()
 
     def messages(self, key: str) -> Iterable[NewMessage]:
         if self._database is None:

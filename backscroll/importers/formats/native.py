@@ -101,14 +101,16 @@ def _stream(pieces: Iterator[bytearray], spool: Spool) -> NativeSession:
                 rest.event(event[1], event[2])
 
     try:
-        for index, value in enumerate(ijson.items(message_events(), "messages.item")):
-            data = records.encode(value)
+        for index, data in enumerate(map(records.encode, ijson.items(message_events(), "messages.item"))):
             try:
                 messages = [records.decode(data, NewMessage)]
             except Broken as error:
                 raise Broken(f"{error} in `$.messages[{index}]`") from None
             _check(messages, len(data), index)
             spool.add("", messages)
+            # One message can take 64 MB as a string, so it is let go before the next is parsed.
+            spool.make_room()
+            del messages
     except (ijson.JSONError, UnicodeError) as error:
         raise Broken(records.syntax_fault(error)) from None
     return records.decode(records.encode(rest.value), NativeSession)
