@@ -80,6 +80,7 @@ async def _attempt(work: str, attempt: Awaitable[object]) -> bool:
     try:
         await attempt
     except Exception as error:
-        (log.warning if isinstance(error, Unavailable) else log.error)(f"{work} failed", exc_info=error)
+        cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+        (log.warning if isinstance(cause, Unavailable) else log.error)(f"{work} failed", exc_info=cause)
         return False
     return True
