@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from service import admin
 from tests.web.browser import sign_in
 from tests.web.sessions import link, retain
 
@@ -76,3 +77,11 @@ def test_an_impersonating_key_has_the_feed_and_title_search(page, ada):
     expect(page.get_by_label("Search in")).to_be_disabled()
     page.locator(".result").click()
     expect(page.get_by_role("heading", name="Transcripts are closed to this key")).to_be_visible()
+
+
+def test_a_revoked_key_returns_to_sign_in(page, ada):
+    sign_in(page, ada.key)
+    expect(page.get_by_role("heading", name="No sessions yet")).to_be_visible()
+    ada.project.installation.admin(admin.revoke_key, ada.key)
+    page.get_by_role("searchbox").fill("anything")
+    expect(page.get_by_text("Your key no longer works")).to_be_visible()

@@ -8,23 +8,57 @@ import { capitalized, count, moment, titleOf } from "./format.js";
 const TITLE_LENGTH = 1000;
 
 function rename(session, patch) {
-  const input = h("input", { name: "title", value: session.title, maxlength: TITLE_LENGTH, autocomplete: "off", dir: "auto" });
+  const input = h("input", {
+    name: "title",
+    value: session.title,
+    maxlength: TITLE_LENGTH,
+    autocomplete: "off",
+    dir: "auto",
+  });
   const hint = h("p", { class: "hint" }, "Without a title, a session goes by its opening message.");
   const submit = () => patch({ title: input.value.trim() || null });
-  ask({ title: "Rename session", body: [h("label", { class: "field" }, "Title", input), hint], confirm: "Save", submit });
+  ask({
+    title: "Rename session",
+    body: [h("label", { class: "field" }, "Title", input), hint],
+    confirm: "Save",
+    submit,
+  });
   input.select();
 }
 
 function share(session, patch) {
-  const readers = h("textarea", { name: "readers", rows: 3, autocapitalize: "off" }, (session.readers ?? []).join("\n"));
-  const field = h("label", { class: "field", hidden: session.visibility !== "private" }, "Readers, one member a line", readers);
+  const readers = h(
+    "textarea",
+    { name: "readers", rows: 3, autocapitalize: "off" },
+    (session.readers ?? []).join("\n"),
+  );
+  const field = h(
+    "label",
+    { class: "field", hidden: session.visibility !== "private" },
+    "Readers, one member a line",
+    readers,
+  );
   const choice = (value, label, hint) => {
     const onchange = () => (field.hidden = value !== "private");
-    const radio = h("input", { type: "radio", name: "visibility", value, checked: session.visibility === value, onchange });
-    return h("label", { class: "choice" }, radio, h("span", null, h("strong", null, label), h("span", { class: "hint" }, hint)));
+    const radio = h("input", {
+      type: "radio",
+      name: "visibility",
+      value,
+      checked: session.visibility === value,
+      onchange,
+    });
+    return h(
+      "label",
+      { class: "choice" },
+      radio,
+      h("span", null, h("strong", null, label), h("span", { class: "hint" }, hint)),
+    );
   };
   const submit = ({ visibility }) => {
-    const names = readers.value.split("\n").map((name) => name.trim()).filter(Boolean);
+    const names = readers.value
+      .split("\n")
+      .map((name) => name.trim())
+      .filter(Boolean);
     return patch({ visibility: visibility.value, readers: visibility.value === "private" ? names : [] });
   };
   const body = [
@@ -59,7 +93,8 @@ function remove(session, api, changed) {
 }
 
 function details({ session, context }) {
-  const json = (value) => value && Object.keys(value).length > 0 && h("pre", { class: "plain" }, JSON.stringify(value, null, 2));
+  const json = (value) =>
+    value && Object.keys(value).length > 0 && h("pre", { class: "plain" }, JSON.stringify(value, null, 2));
   const facts = {
     Title: session.title,
     Owner: session.owner,
@@ -78,7 +113,9 @@ function details({ session, context }) {
     Parent: json(session.parentRef),
     Context: json(context),
   };
-  const rows = Object.entries(facts).flatMap(([name, value]) => (value ? [h("dt", null, name), h("dd", null, value)] : []));
+  const rows = Object.entries(facts).flatMap(([name, value]) =>
+    value ? [h("dt", null, name), h("dd", null, value)] : [],
+  );
   ask({ title: "Session details", body: h("dl", { class: "facts" }, rows) });
 }
 

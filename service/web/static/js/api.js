@@ -20,7 +20,10 @@ export const storedKey = {
 
 async function call(method, path, { key, params = {}, body, signal } = {}) {
   const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value != null && value !== ""));
-  const headers = { ...(key && { Authorization: `Bearer ${key}` }), ...(body && { "Content-Type": "application/json" }) };
+  const headers = {
+    ...(key && { Authorization: `Bearer ${key}` }),
+    ...(body && { "Content-Type": "application/json" }),
+  };
   const url = query.size ? `${path}?${query}` : path;
   let response, answer;
   try {
@@ -28,7 +31,8 @@ async function call(method, path, { key, params = {}, body, signal } = {}) {
     answer = await response.json();
   } catch {
     signal?.throwIfAborted();
-    if (!response) throw new ApiError(0, "The server cannot be reached. Check that it is running, and your connection.");
+    if (!response)
+      throw new ApiError(0, "The server cannot be reached. Check that it is running, and your connection.");
     throw new ApiError(response.status, `The server's answer (status ${response.status}) could not be read.`);
   }
   signal?.throwIfAborted();

@@ -26,7 +26,8 @@ function marked(element, marker) {
   return element;
 }
 
-const plain = (text, marker) => marked(h("div", { class: "plain", dir: "auto" }, text.replace(COLOUR_CODES, "")), marker);
+const plain = (text, marker) =>
+  marked(h("div", { class: "plain", dir: "auto" }, text.replace(COLOUR_CODES, "")), marker);
 
 /** Laying out megabytes would freeze the page, so the reader asks for each further stretch. */
 function stretches(text, offset, marker) {

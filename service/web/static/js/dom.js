@@ -32,7 +32,11 @@ export const button = (label, onclick, kind = "button") => h("button", { type: "
 /** A button with an icon for a face. Pressing `key` clicks it: see keyboard.js. */
 export function tool(name, label, onclick, key) {
   const title = key ? `${label} (${key})` : label;
-  return h("button", { type: "button", class: "icon-button", "aria-label": label, title, "data-key": key, onclick }, icon(name));
+  return h(
+    "button",
+    { type: "button", class: "icon-button", "aria-label": label, title, "data-key": key, onclick },
+    icon(name),
+  );
 }
 
 /** Whether a click on a link is one that the page should handle, rather than a request for a new tab. */

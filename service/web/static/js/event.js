@@ -42,8 +42,12 @@ function message(event, { html, marker, isTarget, link }) {
     ),
   ];
   // A locator is the source's word and may be anything, so it is not made a link.
-  const sources = evidence.map(({ label, locator }) => h("li", null, h("bdi", null, label), " ", h("code", null, locator)));
-  const cited = sources.length > 0 && h("details", null, h("summary", null, `Evidence (${sources.length})`), h("ul", null, sources));
+  const sources = evidence.map(({ label, locator }) =>
+    h("li", null, h("bdi", null, label), " ", h("code", null, locator)),
+  );
+  const cited =
+    sources.length > 0 &&
+    h("details", null, h("summary", null, `Evidence (${sources.length})`), h("ul", null, sources));
   const element = entry(role, role, header, body, cited);
   element.dataset.position = position;
   element.classList.toggle("target", isTarget);

@@ -16,7 +16,11 @@ export function failure(heading, error, retry) {
 }
 
 export const placeholders = (number) =>
-  h("div", { class: "placeholders", role: "status", "aria-label": "Loading" }, Array.from({ length: number }, () => h("div")));
+  h(
+    "div",
+    { class: "placeholders", role: "status", "aria-label": "Loading" },
+    Array.from({ length: number }, () => h("div")),
+  );
 
 export function toast(text, action) {
   const element = h("p", { class: "toast", onclick: () => element.remove() }, text, action);

@@ -26,7 +26,14 @@ export async function renderMarkdown(api, events, signal) {
   while (messages.length) {
     const batch = messages.splice(0, TEXTS_PER_REQUEST);
     const keep = ({ html }) => batch.forEach(({ id }, index) => rendered.set(id, html[index]));
-    requests.push(api.markdown(batch.map(({ content }) => content), signal).then(keep));
+    requests.push(
+      api
+        .markdown(
+          batch.map(({ content }) => content),
+          signal,
+        )
+        .then(keep),
+    );
   }
   await Promise.allSettled(requests);
   signal.throwIfAborted();

@@ -20,7 +20,9 @@ const WORDS = /[\p{L}\p{M}\p{N}]+|\p{Extended_Pictographic}/gu;
 const GAP = "[^\\p{L}\\p{M}\\p{N}\\p{Extended_Pictographic}]{0,8}";
 const TERMS = /["“”]([^"“”]+)["“”]|\S+/g;
 const COMMON = new Set(
-  "a an and are as at be by can did do does for from how i in is it my of on or that the this to was we what when where which who why with you".split(" "),
+  "a an and are as at be by can did do does for from how i in is it my of on or that the this to was we what when where which who why with you".split(
+    " ",
+  ),
 );
 
 /** Drops accents and character width without moving any offset. */

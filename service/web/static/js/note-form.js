@@ -34,9 +34,21 @@ export function noteForm(api, sessionId, onSaved) {
   }
 
   const oninput = () => drafts.set(sessionId, box.value);
-  const attributes = { rows: 1, "aria-label": "Private note", placeholder: "Add a private note", dir: "auto", onkeydown, oninput };
+  const attributes = {
+    rows: 1,
+    "aria-label": "Private note",
+    placeholder: "Add a private note",
+    dir: "auto",
+    onkeydown,
+    oninput,
+  };
   const box = h("textarea", attributes, drafts.get(sessionId));
   const problem = h("p", { class: "problem", role: "alert" });
-  const row = h("div", null, h("label", { "data-key": "c" }, icon("lock"), box), h("button", { class: "button primary" }, "Add note"));
+  const row = h(
+    "div",
+    null,
+    h("label", { "data-key": "c" }, icon("lock"), box),
+    h("button", { class: "button primary" }, "Add note"),
+  );
   return h("form", { class: "note-form", onsubmit }, problem, row);
 }

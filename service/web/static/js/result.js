@@ -17,7 +17,12 @@ function pieces({ matchPreview, match }) {
 export function destination(item) {
   const matched = item.matchPreview ? pieces(item).filter((_, index) => index % 2) : [];
   const marks = new Set(matched.map((word) => word.toLowerCase()));
-  return { id: item.id, project: item.projectId, position: item.match?.position, marks: [...marks].slice(0, MARKS_IN_LINK) };
+  return {
+    id: item.id,
+    project: item.projectId,
+    position: item.match?.position,
+    marks: [...marks].slice(0, MARKS_IN_LINK),
+  };
 }
 
 /** The short facts under a title. */
@@ -26,7 +31,12 @@ export function facts(session) {
   return h(
     "p",
     { class: "meta" },
-    h("span", null, isPrivate && h("span", { role: "img", "aria-label": "Private", title: "Private" }, icon("lock")), h("bdi", null, session.owner)),
+    h(
+      "span",
+      null,
+      isPrivate && h("span", { role: "img", "aria-label": "Private", title: "Private" }, icon("lock")),
+      h("bdi", null, session.owner),
+    ),
     h("span", null, count(session.messageCount, "message")),
     session.modelId && h("bdi", null, session.modelId),
     session.parentRef?.label && h("bdi", null, session.parentRef.label),
@@ -38,7 +48,9 @@ export function facts(session) {
 function preview(item, marker) {
   if (item.matchPreview) {
     const role = item.match && h("span", { class: `role ${item.match.role}` }, capitalized(item.match.role));
-    const text = pieces(item).map((piece, index) => (index % 2 ? h("mark", null, piece) : piece.replace(CODE_FENCE, "")));
+    const text = pieces(item).map((piece, index) =>
+      index % 2 ? h("mark", null, piece) : piece.replace(CODE_FENCE, ""),
+    );
     return h("p", { class: "preview" }, role, h("bdi", null, text));
   }
   if (!item.title || !item.firstMessagePreview) return null;

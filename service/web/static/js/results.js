@@ -87,14 +87,20 @@ export class Results {
       this.#reset(page.scope ? count(page.total, "session") : "Latest sessions");
       this.#marker = new Marker(params.q);
       fill(byId("notices"), matchNotice(page));
-      fill(byId("aside"), aside(first, () => this.refresh()));
+      fill(
+        byId("aside"),
+        aside(first, () => this.refresh()),
+      );
       this.#append(page, params);
       if (!page.items.length) fill(this.#end, emptyState(search, this.#api.identity));
       byId("scroller").scrollTop = scrollTop;
     } catch (error) {
       if (signal.aborted) return;
       this.#reset("Sessions");
-      fill(this.#end, failure("The search failed", error, () => this.refresh()));
+      fill(
+        this.#end,
+        failure("The search failed", error, () => this.refresh()),
+      );
     }
     byId("list").ariaBusy = false;
   }

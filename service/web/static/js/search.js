@@ -44,7 +44,8 @@ function parameters(search, identity) {
  * found is the last one taken to be unfinished, which is a likelier reading than a typo.
  */
 export async function firstPage(api, search, options, signal) {
-  if (new Blob([search.q]).size > QUERY_BYTES) throw new Error("A search holds at most 8 KB. Keep its most telling lines.");
+  if (new Blob([search.q]).size > QUERY_BYTES)
+    throw new Error("A search holds at most 8 KB. Keep its most telling lines.");
   const request = async (params) => ({ params, page: await api.sessions({ ...params, ...options }, signal) });
   const typed = await request(parameters(search, api.identity));
   const found = typed.page.total > 0 && typed.page.matchMode === "all";

@@ -42,7 +42,12 @@ export class SessionPane {
       const text = `The link is for project ${place.project}, and you are signed in to ${projectId}.`;
       this.#fail(state("This session is in another project", text, button("Sign in with another key", signOut)));
     } else if (impersonatedBy) {
-      this.#fail(state("Transcripts are closed to this key", "A key that impersonates a member has only the feed and title search."));
+      this.#fail(
+        state(
+          "Transcripts are closed to this key",
+          "A key that impersonates a member has only the feed and title search.",
+        ),
+      );
     } else {
       this.#open(place.position ?? 1, { isTarget: Boolean(place.position) });
     }
@@ -63,9 +68,14 @@ export class SessionPane {
         api: this.#api,
         id,
         marker: this.#marker,
-        link: (position) => location.origin + address.href({ session: { id, project: this.#api.identity.projectId, position } }),
+        link: (position) =>
+          location.origin + address.href({ session: { id, project: this.#api.identity.projectId, position } }),
         onPage: (page) => this.#update(page),
-        onUnseen: () => fill(this.#unseen, button("New messages", () => this.#showLatest(), "button primary")),
+        onUnseen: () =>
+          fill(
+            this.#unseen,
+            button("New messages", () => this.#showLatest(), "button primary"),
+          ),
         onProblem: (error) => this.#onProblem(error),
       },
       signal,
@@ -85,7 +95,11 @@ export class SessionPane {
       if (error.status === 404) this.#gone();
       // An edited link can name a position past the end.
       else if (error.details?.field === "position") await this.#open(1);
-      else fill(this.#body, failure("The session could not be opened", error, () => this.#open(position, { isTarget, atBottom })));
+      else
+        fill(
+          this.#body,
+          failure("The session could not be opened", error, () => this.#open(position, { isTarget, atBottom })),
+        );
     }
   }
 
@@ -112,14 +126,19 @@ export class SessionPane {
   }
 
   #drawToolbar() {
-    const stepper = (key, by) => h("button", { hidden: true, "data-key": key, onclick: () => this.#transcript?.stepMark(by) });
+    const stepper = (key, by) =>
+      h("button", { hidden: true, "data-key": key, onclick: () => this.#transcript?.stepMark(by) });
     fill(
       this.#toolbar,
       stepper("n", 1),
       stepper("N", -1),
       tool("first", "First message", () => this.#open(1), "g"),
       tool("latest", "Latest message", () => this.#showLatest(), "G"),
-      actionButtons(this.#api, () => this.#page, (sequence) => this.#changed(sequence)),
+      actionButtons(
+        this.#api,
+        () => this.#page,
+        (sequence) => this.#changed(sequence),
+      ),
     );
   }
 
@@ -131,7 +150,8 @@ export class SessionPane {
   #onProblem(error) {
     if (this.#requests.signal.aborted) return;
     if (error.status === 404) this.#gone();
-    else if (!this.#status.firstChild) fill(this.#status, notice(`New messages are not arriving. ${error.message}`, null, "warning"));
+    else if (!this.#status.firstChild)
+      fill(this.#status, notice(`New messages are not arriving. ${error.message}`, null, "warning"));
   }
 
   #gone() {

@@ -127,7 +127,12 @@ export class Transcript {
     const { api, marker, link } = this.#options;
     const html = await renderMarkdown(api, events, this.#signal);
     return events.flatMap((event) => {
-      const element = eventElement(event, { html: html.get(event.id), marker, link, isTarget: event.position === this.#target });
+      const element = eventElement(event, {
+        html: html.get(event.id),
+        marker,
+        link,
+        isTarget: event.position === this.#target,
+      });
       if (element) element.dataset.day = day(event.at);
       return element ?? [];
     });
@@ -137,7 +142,10 @@ export class Transcript {
     const { id, position } = this.#first ?? {};
     if (!(position > 1)) return false;
     const { events } = await this.#readThrough(Math.max(1, position - PAGE_SIZE), position, PAGE_SIZE + 1);
-    const earlier = events.slice(0, events.findIndex((event) => event.id === id));
+    const earlier = events.slice(
+      0,
+      events.findIndex((event) => event.id === id),
+    );
     const elements = await this.#elements(earlier);
     const anchor = this.#list.querySelector(".body");
     const before = anchor.getBoundingClientRect().top;
@@ -181,7 +189,15 @@ export class Transcript {
       fill(edge);
       if (grew) this.#checkEdges();
     } catch (error) {
-      if (!this.#signal.aborted) fill(edge, notice(error.message, button("Try again", () => this.#extend(edge, load)), "warning"));
+      if (!this.#signal.aborted)
+        fill(
+          edge,
+          notice(
+            error.message,
+            button("Try again", () => this.#extend(edge, load)),
+            "warning",
+          ),
+        );
     }
   }
 
