@@ -4,22 +4,18 @@ A session that fits in one part is a single head. A longer one has its text in p
 only the last of them. A deleted session leaves tombstones, since the engine soon forgets the version of a deletion.
 """
 
-from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from asyncpg import Record
-
 from mappings import fields
-from mappings.letters import BOUNDARY
 from mappings.markers import Marker
 from mappings.text import text_fields
 from service import access
 from service.database import Database
 from service.engine import Json
 from service.log import rows
-from service.log.blocks import ROLE_BY_LETTER
+from service.log.blocks import Excerpt, excerpt_of
 from service.log.rows import Session
 
 SESSIONS_PER_QUERY = 500
@@ -38,16 +34,9 @@ FROM unnest($2::int[]) wanted (number),
 LATERAL (SELECT * FROM sessions WHERE project = $1 AND number = wanted.number LIMIT 1) s
 WHERE s.admitted IS NOT NULL
 """
-_PARTS = """
-SELECT part.* FROM unnest($2::int[], $3::int[], $4::bigint[]) WITH ORDINALITY wanted (number, part, through), LATERAL (
-    SELECT string_agg(text, '') AS text, string_agg(roles, '') AS roles, min(position) AS position,
-        max(sequence) AS sequence
-    FROM (
-        SELECT text, roles, position, sequence FROM blocks
-        WHERE project = $1 AND number = wanted.number AND part = wanted.part AND sequence <= wanted.through
-        ORDER BY position
-    ) ordered
-) part ORDER BY ordinality
+_PARTS = f"""
+SELECT excerpt.* FROM unnest($2::int[], $3::int[], $4::bigint[]) WITH ORDINALITY wanted (number, part, through),
+LATERAL ({excerpt_of("$1", "wanted.number", "wanted.part", "sequence <= wanted.through")}) excerpt ORDER BY ordinality
 """
 
 
@@ -91,13 +80,13 @@ async def produce(
                 # A head's text must be that of its version, or an equal version could replace it with less.
                 [session.sequence if part is None else through for session, part in batch],
             )
-            for (session, part), text in zip(batch, texts, strict=True):
+            for (session, part), (*excerpt, sequence) in zip(batch, texts, strict=True):
                 if session.state != "admitted":
                     yield tombstone(project, fields.slot(session.number, part), session.sequence)
                 elif part is None:
-                    yield _head(session, text)
-                elif text["sequence"] is not None:
-                    yield _part(session, part, text)
+                    yield _head(session, Excerpt(*excerpt))
+                elif sequence is not None:
+                    yield _part(session, part, Excerpt(*excerpt), sequence)
 
 
 def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
@@ -106,13 +95,13 @@ def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
     yield _Wanted(session, None)
 
 
-def _head(session: Session, text: Record) -> Document:
-    texts = _by_source(session, text)
+def _head(session: Session, excerpt: Excerpt) -> Document:
+    texts = excerpt.by_source(session.opening_position)
     if session.title:
         texts[fields.TITLE] = session.title
     head: Json = text_fields(session.project, texts)
     head |= {
-        fields.HEAD_OF: str(session.project),
+        fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF: str(session.project),
         fields.ADMITTED: session.admitted,
         fields.AUDIENCE: access.audience(
             shared=session.shared, owner=session.owner, readers=session.readers, status=session.status
@@ -130,22 +119,8 @@ def _head(session: Session, text: Record) -> Document:
     return Document(fields.slot(session.number), session.sequence, head)
 
 
-def _part(session: Session, part: int, text: Record) -> Document:
+def _part(session: Session, part: int, excerpt: Excerpt, sequence: int) -> Document:
     family = {"name": fields.PART_RELATION, "parent": document_id(session.project, fields.slot(session.number))}
     placing = {fields.PART_OF: str(session.project), fields.FAMILY: family}
-    analyzed = text_fields(session.project, _by_source(session, text), shortest=SHORTEST_PART)
-    return Document(fields.slot(session.number, part), text["sequence"], analyzed | placing)
-
-
-def _by_source(session: Session, text: Record) -> dict[str, str]:
-    if text["text"] is None:
-        return {}
-    pieces = text["text"].decode().split(BOUNDARY)
-    by_letter = defaultdict(list)
-    for letter, name, content in zip(text["roles"], pieces[::2], pieces[1::2], strict=False):
-        by_letter[letter].append(f"{name}{BOUNDARY}{content}" if name else content)
-    texts: dict[str, str] = {ROLE_BY_LETTER[letter]: BOUNDARY.join(held) for letter, held in by_letter.items()}
-    opening = (session.opening_position or 0) - text["position"]
-    if 0 <= opening < len(text["roles"]):
-        texts[fields.OPENING] = pieces[2 * opening + 1]
-    return texts
+    analyzed = text_fields(session.project, excerpt.by_source(session.opening_position), shortest=SHORTEST_PART)
+    return Document(fields.slot(session.number, part), sequence, analyzed | placing)

@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import pairwise
 from operator import add
 from urllib.parse import unquote
@@ -26,10 +27,14 @@ HUMP = regex.compile(r"\p{Lu}(?:(?<=[\p{Ll}\d].)|(?<=\p{Lu}.)(?=\p{Ll}{2}))")
 UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
 
 _WORD = regex.compile(f"[{UNSPACED}]|[^ {BOUNDARY}{UNSPACED}]+")
-_ESCAPED_CHARACTERS = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+")
+_ASCII_WORD = re.compile(f"[^ {BOUNDARY}]+")
+_RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
+# Each of these starts with one fixed character, which `re` finds many times faster than a choice.
+_ESCAPED_CHARACTERS = re.compile(r"\\\\*u[0-9a-fA-F]{4}(?:\\+u[0-9a-fA-F]{4})*")
 _BACKSLASHES = re.compile(r"\\+")
 _PERCENT_ENCODED = re.compile(r"%(?:[0-7][0-9a-fA-F]|[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+)")
-_TERMINAL_CODE = re.compile(r"(?:\x1b|\\+(?:x1[bB]|033|e))(?:\[[0-9;?]*([A-Za-z])|\(B)")
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]*([A-Za-z])|\(B)")
+_ESCAPED_ESCAPE = re.compile(r"\\\\*(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
 _HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _AFTER_BACKSLASH = re.compile(r"\\([ntr][^\W_]+)")
@@ -39,11 +44,11 @@ _LETTERS_AFTER = regex.compile(r"[\p{L}\p{N}\p{M}]*")
 
 def readable(text: str) -> str:
     """Return the text as a person would see it: escapes decoded, terminal codes gone, characters composed."""
-    if "\\" in text and "\\u" in text:
-        text = _ESCAPED_CHARACTERS.sub(_unescape, text)
+    if "\\" in text:
+        text = _ESCAPED_ESCAPE.sub("\x1b", _ESCAPED_CHARACTERS.sub(_unescape, text))
     if "%" in text:
         text = _PERCENT_ENCODED.sub(lambda found: unquote(found[0]).replace(BOUNDARY, " "), text)
-    if "\x1b" in text or ("\\" in text and ("b[" in text or "B[" in text or "3[" in text or "e[" in text)):
+    if "\x1b" in text:
         # A colour may change inside a word. Any other code moves the cursor.
         text = _TERMINAL_CODE.sub(lambda found: "" if found[1] in ("m", "K", None) else " ", text)
     if not text.isascii():
@@ -99,10 +104,13 @@ def _camel_case_names(text: str) -> list[str]:
     return names
 
 
-def word_spans(folded: str, cased: str = "") -> list[tuple[int, int]]:
-    """Return where the words of folded text lie. Given its unfolded characters too, part the camel-case names."""
-    cuts = [0, *(hump.start() for hump in HUMP.finditer(cased)), len(folded)]
-    return [word.span() for start, end in pairwise(cuts) for word in _WORD.finditer(folded, start, end)]
+def word_spans(folded: str, cased: str) -> Iterator[list[tuple[int, int]]]:
+    """Yield where the words of folded text lie, and then where they do with its camel-case names in parts."""
+    words = _ASCII_WORD if folded.isascii() else _WORD
+    yield [word.span() for word in words.finditer(folded)]
+    if humps := [hump.start() for hump in HUMP.finditer(cased)]:
+        stretches = pairwise([0, *humps, len(folded)])
+        yield [word.span() for start, end in stretches for word in words.finditer(folded, start, end)]
 
 
 def pairs(run: str) -> list[str]:
@@ -141,11 +149,6 @@ stem = _Stems().__getitem__
 """Return the term that stands for a word with any English ending."""
 
 
-def stem_pattern(stem: str) -> str:
-    """Return a regular expression that every word with this stem starts with. The stemmer may respell its end."""
-    if len(stem) > LONGEST_WORD:
-        return re.escape(stem[:LONGEST_WORD])
-    for ending, pattern in (("ie", "[iy]"), ("ble", "b"), ("bl", "b"), ("e", "[ei]"), ("i", "[iy]"), ("y", "[iy]")):
-        if stem.endswith(ending) and stem != ending:
-            return re.escape(stem.removesuffix(ending)) + pattern
-    return re.escape(stem)
+def beginning(word: str) -> str:
+    """Return what every form of a word begins with. The stemmer may respell the end of a stem."""
+    return _RESPELLED.sub("", stem(word)) if has_endings(word) else word

@@ -35,12 +35,13 @@ def shelf_of(project: int) -> Shelf:
     return Shelf(project % SHELVES)
 
 
-# Each document has one of these four, which says what it is and holds its project's number.
+# Each document has one of these five, which says what it is and holds its project's number.
 HEAD_OF: Final = "head_of"
+LONG_HEAD_OF: Final = "long_head_of"
 PART_OF: Final = "part_of"
 TOMBSTONE_OF: Final = "tombstone_of"
 MARKER_OF: Final = "marker_of"
-KINDS: Final = (HEAD_OF, PART_OF, TOMBSTONE_OF, MARKER_OF)
+KINDS: Final = (HEAD_OF, LONG_HEAD_OF, PART_OF, TOMBSTONE_OF, MARKER_OF)
 
 SLOT: Final = "slot"
 """Which document of its project this is: see `slot`."""

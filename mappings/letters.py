@@ -82,6 +82,14 @@ def pick(text: str, offsets: NDArray[np.intp]) -> str:
     return _text(_codes(text).take(offsets))
 
 
+def sketch(folded: str) -> bytes:
+    """Return a byte for each character: itself in ASCII, and otherwise one above 127 that other characters share."""
+    if folded.isascii():
+        return folded.encode()
+    codes = _codes(folded)
+    return (codes.astype(np.uint8) | (codes > 127).view(np.uint8) * np.uint8(128)).tobytes()
+
+
 def _codes(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
 

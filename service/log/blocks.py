@@ -6,6 +6,7 @@ for each part. Each later piece starts with the last `lap` bytes of the one befo
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, cast
@@ -13,6 +14,8 @@ from typing import NamedTuple, cast
 import msgspec
 from xxhash import xxh3_64_digest
 
+from mappings.fields import OPENING
+from mappings.letters import BOUNDARY
 from service.log.rows import Session
 from service.wire.answers import MessageEvent
 from service.wire.common import Evidence, Role, Usage
@@ -164,4 +167,36 @@ def covering(project: str, number: str, first: str, last: str) -> str:
             SELECT position FROM blocks WHERE project = {project} AND number = {number} AND position <= {first}
             ORDER BY position DESC LIMIT 1
         )
+    """
+
+
+class Excerpt(NamedTuple):
+    """The text of one part, laid out as in a block, with its messages' roles and the position of the first."""
+
+    text: bytes
+    roles: str
+    position: int
+
+    def by_source(self, opening_position: int | None) -> dict[str, str]:
+        """Return the text of each role, with boundaries between messages, and of the opening message if it is here."""
+        pieces = self.text.decode().split(BOUNDARY)
+        by_letter = defaultdict(list)
+        for letter, name, content in zip(self.roles, pieces[::2], pieces[1::2], strict=False):
+            by_letter[letter].append(f"{name}{BOUNDARY}{content}" if name else content)
+        texts: dict[str, str] = {ROLE_BY_LETTER[letter]: BOUNDARY.join(held) for letter, held in by_letter.items()}
+        opening = (opening_position or 0) - self.position
+        if 0 <= opening < len(self.roles):
+            texts[OPENING] = pieces[2 * opening + 1]
+        return texts
+
+
+def excerpt_of(project: str, number: str, part: str, condition: str = "true") -> str:
+    """Return the SQL for one row: the `Excerpt` of a part's blocks that meet a condition, and their last sequence."""
+    return f"""
+        SELECT coalesce(string_agg(text, ''), '') AS text, coalesce(string_agg(roles, ''), '') AS roles,
+            coalesce(min(position), 0) AS position, max(sequence) AS sequence
+        FROM (
+            SELECT text, roles, position, sequence FROM blocks
+            WHERE project = {project} AND number = {number} AND part = {part} AND {condition} ORDER BY position
+        ) ordered
     """

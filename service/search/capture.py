@@ -1,11 +1,10 @@
-"""Captures a match in one engine request: its complete set, the matches withheld, and the best places.
+"""Captures a match in one engine request: its complete set, its best places, and each long session's best part.
 
-A script sees each match once and keeps all three, which costs less than top hits beside an aggregation.
+A script sees each matching document once and keeps all three, which costs less than top hits beside an aggregation.
 """
 
 import base64
 from array import array
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,39 +17,39 @@ from service.search import queries
 from service.search.request import Search
 from service.search.terms import Match
 
-# The members, the withheld, the best keys, the key that a member must beat, and each long session's best part.
-_INIT = """
-state.kept = new def[] {new BitSet(), new BitSet(), new PriorityQueue(), new long[] {Long.MIN_VALUE}, new HashMap()}
-"""
+# The members; the best keys; the rank that a member must reach; and, of long sessions, the heads and the best parts.
+_INIT = "state.kept = new def[] {new BitSet(), new PriorityQueue(), new long[] {Long.MIN_VALUE}, [:], [:]}"
 
 # A key is a rank above a negated number, so the greater key is the better place and the lower number wins a tie.
+_KEY = "((long) Float.floatToIntBits((float) {score}) << 32) - {number}"
 _MAP = f"""
 def[] kept = state.kept;
 long slot = doc['{fields.SLOT}'].value;
 int number = (int) (slot >> 32);
 int part = (int) slot - 1;
+double score = _score;
 if (part >= 0) {{
-    long key = ((long) Float.floatToIntBits((float) _score) << 32) - part;
+    long key = {_KEY.format(score="score", number="part")};
     Map parts = kept[4];
     def best = parts.get(number);
     if (best == null || (long) best < key) parts.put(number, key);
 }} else if (number == 0) {{
     state.marker = [doc['{fields.SEQUENCE}'].value, doc['{fields.HORIZON}'].value];
-}} else if (_score < {queries.LISTED}) {{
-    ((BitSet) kept[1]).set(number);
 }} else {{
     ((BitSet) kept[0]).set(number);
-    long[] floor = kept[3];
-    PriorityQueue top = kept[2];
+    long[] floor = kept[2];
+    PriorityQueue top = kept[1];
     %s
 }}
 """
-_BY_SCORE = """
-long key = ((long) Float.floatToIntBits((float) _score) << 32) - number;
-if (key > floor[0]) {
+_BY_SCORE = f"""
+long key = {_KEY.format(score="score", number="number")};
+if (score >= {queries.LONG_SESSION}) {{
+    ((Map) kept[3]).put(number, Math.max(0, score - {queries.LONG_SESSION + 1}));
+}} else if (key > floor[0]) {{
     top.add(key);
     if (top.size() > (int) params.count) floor[0] = (long) top.poll();
-}
+}}
 """
 _BY_RECENCY = f"""
 long at = doc['{fields.LAST_ACTIVITY_AT}'].value;
@@ -59,24 +58,28 @@ if (at >= floor[0]) {{
     if (top.size() > (int) params.count) floor[0] = ((BigInteger) top.poll()).shiftRight(32).longValue();
 }}
 """
-_COMBINE = """
-def pack(BitSet bits) {
-    if (bits.cardinality() * 40L > bits.length()) return Base64.getEncoder().encodeToString(bits.toByteArray());
-    return bits.toString();
-}
+# A long session scores what its head does and what its best part does. Painless bounds loops, but not `forEach`.
+_COMBINE = f"""
 def[] kept = state.kept;
+BitSet members = kept[0];
+PriorityQueue top = kept[1];
 Map parts = kept[4];
-List keys = new ArrayList(kept[2]);
-Map placed = new HashMap();
-if (!parts.isEmpty()) {
-    keys.forEach(key -> {
-        int number = -((Number) key).intValue();
-        def best = parts.get(number);
-        if (best != null) placed.put(Integer.toString(number), -((Number) best).intValue());
-        return null;
-    });
-}
-return [state.marker, pack(kept[0]), pack(kept[1]), keys, placed];
+int count = params.count;
+((Map) kept[3]).forEach((number, score) -> {{
+    long best = parts.getOrDefault(number, 0L);
+    double total = (double) score + Float.intBitsToFloat((int) ((best + 0xffffffffL) >> 32));
+    top.add({_KEY.format(score="total", number="(int) number")});
+    return top.size() > count ? top.poll() : null;
+}});
+Map placed = [:];
+if (!parts.isEmpty()) top.forEach(key -> {{
+    int number = -((Number) key).intValue();
+    def best = parts.get(number);
+    return best == null ? null : placed.put(Integer.toString(number), -((Number) best).intValue());
+}});
+boolean dense = members.cardinality() * 40L > members.length();
+String packed = dense ? Base64.getEncoder().encodeToString(members.toByteArray()) : members.toString();
+return [state.marker, packed, new ArrayList(top), placed];
 """
 _SCRIPTS = {
     by_recency: {"init_script": _INIT, "map_script": _MAP % keep, "combine_script": _COMBINE, "reduce_script": "states"}
@@ -85,18 +88,9 @@ _SCRIPTS = {
 _NUMBER_BITS = 2**32 - 1
 
 
-class Place(NamedTuple):
-    """A session, and the part of it that matches best."""
-
-    number: int
-    part: int
-
-
 class Capture(msgspec.Struct):
     marker: Marker
     members: BitMap
-    withheld: BitMap
-    """The matches that access or status keeps from the caller."""
     keys: list[int]
     """Of the best members, best first."""
     parts: dict[int, int]
@@ -106,29 +100,23 @@ class Capture(msgspec.Struct):
 
     def scores(self, count: int) -> list[float]:
         """Return the first members' scores, when they were ranked by score."""
-        bits = array("I", [(key + _NUMBER_BITS) >> 32 for key in self.keys[:count]])
-        return [score - queries.LISTED for score in array("f", bits.tobytes())]
+        return array("f", array("I", [(key + _NUMBER_BITS) >> 32 for key in self.keys[:count]]).tobytes()).tolist()
 
-    def narrow(self, members: BitMap, matches: BitMap) -> None:
-        self.members, self.withheld = members, matches - members
+    def settle_on(self, members: BitMap) -> None:
+        self.members = members
         self.keys = [key for key in self.keys if -key & _NUMBER_BITS in members]
 
 
 async def capture(engine: Engine, index: str, search: Search, match: Match, ceiling: int, count: int) -> Capture:
-    """Capture the sessions admitted by the ceiling that match, and order the best `count` of the caller's."""
+    """Capture the caller's sessions that were admitted by the ceiling and match, and order the best `count`."""
     ranking, others = queries.split(match)
     found = await rank(engine, index, search, ranking, ceiling, count)
-    if not others:
-        return found
-    matches, listed = found.members | found.withheld, found.members
-    for operator, other in others:
+    for combine, other in others:
         more = await rank(engine, index, search, other, ceiling, 0)
-        combine = {"and": BitMap.intersection, "or": BitMap.union, "not": BitMap.difference}[operator]
-        matches, listed = combine(matches, more.members | more.withheld), listed | more.members
+        found.settle_on(combine(found.members, more.members))
         found.marker = Marker(
             min(found.marker.watermark, more.marker.watermark), max(found.marker.horizon, more.marker.horizon)
         )
-    found.narrow(matches & listed, matches)
     return found
 
 
@@ -141,11 +129,9 @@ async def rank(engine: Engine, index: str, search: Search, match: Match, ceiling
         "aggs": {"capture": {"scripted_metric": _SCRIPTS[search.by_recency] | {"params": {"count": count}}}},
     }
     answer = await engine.search(index, body, search.project)
-    (state,) = answer["aggregations"]["capture"]["value"]
-    marker, members, withheld, keys, parts = state
+    ((marker, members, keys, parts),) = answer["aggregations"]["capture"]["value"]
     keys.sort(reverse=True)
-    best_parts = {int(number): part for number, part in parts.items()}
-    return Capture(Marker(*marker or ()), _unpack(members), _unpack(withheld), keys, best_parts)
+    return Capture(Marker(*marker or ()), _unpack(members), keys, {int(number): part for number, part in parts.items()})
 
 
 def _unpack(numbers: str) -> BitMap:

@@ -1,95 +1,167 @@
-"""Finds where a term occurs in text, by the same analysis that the index used.
+"""Finds where terms occur in text, by the same analysis that the index used.
 
-Analyzing a page's whole text would take longer than the search. A regular expression finds the places where the term
-could be, and each distinct string that it finds is analyzed once.
+Analyzing a page's whole text would take longer than the search. Array comparisons find the places where a term's
+letters stand, and each distinct string found there is analyzed once.
 """
 
-import re
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mappings import analysis
-from mappings.letters import BOUNDARY
+from mappings.letters import BOUNDARY, fold_with_origins, pick, sketch
 from service.search.terms import Term, Words
 
 OTHER_FORM_WEIGHT = 0.75
-_REST_OF_WORD = f"[^ {BOUNDARY}]*"
 
-Occurrence = tuple[int, int, float]
-"""Start, end and weight."""
-Judge = Callable[[list[str]], float]
-"""Gives consecutive words their weight as an occurrence: 0 if they are none."""
+_SPACE = ord(" ")
+_SOUGHT_LETTERS = 3
+"""So many of a word's letters are compared along the whole text, and the others only where those agree."""
+_LONGEST_ENDING = 40
+_MANY_PLACES = 200
+_IS_SMALL = np.array([chr(code).isascii() and chr(code).isalnum() and not chr(code).isupper() for code in range(256)])
+
+Offsets = NDArray[np.intp]
 
 
-def find(term: Term, folded: str, cased: str, most: int) -> list[Occurrence]:
-    """Find a term in folded text that starts with a boundary. `cased` has the same characters unfolded."""
-    occurrences: list[Occurrence] = []
-    for pattern, length, judge in _searches(term, folded):
-        if judge is None:
-            # A lookahead would find overlapping pairs too, but is far slower than a literal.
-            occurrences += [(*found.span(), 1.0) for found in islice(re.finditer(pattern, folded), most)]
-            continue
-        verdicts: dict[str, list[Occurrence]] = {}
-        for found in re.finditer(pattern + _REST_OF_WORD, folded):
-            start, end = found.span()
-            start -= 1  # The character before tells whether a word, or a part of a name, starts here.
-            key = cased[start:end]
-            verdict = verdicts.get(key)
-            if verdict is None:
-                verdict = verdicts[key] = _analyze(folded[start:end], key, length, judge)
-            for first, last, weight in verdict:
-                occurrences.append((start + first, start + last, weight))
-            if verdict and len(occurrences) >= most:
+class Occurrences(NamedTuple):
+    starts: Offsets
+    ends: Offsets
+    weights: NDArray[np.float64]
+
+
+class _Way(NamedTuple):
+    """One way for a term to occur."""
+
+    beginnings: Sequence[Words]
+    """For each stretch of letters in turn, how it may begin. Spaces may stand between stretches."""
+    words: int
+    judge: Callable[[list[str]], float]
+    """Gives that many consecutive words their weight as an occurrence: 0 if they are none."""
+
+
+class Scan:
+    """Texts, folded and joined between boundaries. Text `i` starts at `offsets[i]`."""
+
+    def __init__(self, texts: Sequence[str], *, escapes: bool = True) -> None:
+        self.texts = list(map(analysis.readable, texts))
+        cased = list(map(analysis.blank_escapes, self.texts)) if escapes else self.texts
+        folded, self.origins = zip(*map(fold_with_origins, cased), strict=True)
+        cased = [text if at is None else pick(text, at) for text, at in zip(cased, self.origins, strict=True)]
+        self.offsets = list(accumulate(map(len, folded), initial=1))
+        end = BOUNDARY * _SOUGHT_LETTERS
+        self._folded, self._cased = "".join([BOUNDARY, *folded, end]), "".join([BOUNDARY, *cased, end])
+        self.bytes = np.frombuffer(b"".join(map(sketch, (BOUNDARY, *folded, end))), np.uint8)
+
+    def find(self, term: Term, most: int | None = None) -> Occurrences:
+        found = [self._judged(way, *(offsets[:most] for offsets in self._places(way))) for way in _ways(term)]
+        return found[0] if len(found) == 1 else Occurrences(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _places(self, way: _Way) -> tuple[Offsets, Offsets]:
+        """Return where the way's letters could start and end."""
+        first, *later = way.beginnings
+        places = [self._spelled(at := self._seek(sketch(letters)), at, letters) for letters in first]
+        for spellings in later:
+            starts, ends = map(np.concatenate, zip(*places, strict=True))
+            if not len(starts):
                 break
-    return occurrences
+            spaced = self.bytes[ends] == _SPACE
+            ends[spaced] = self._after_spaces[self._after_spaces.searchsorted(ends[spaced])]
+            places = [self._spelled(starts, ends, letters) for letters in spellings]
+        starts, ends = map(np.concatenate, zip(*places, strict=True))
+        return starts, ends
+
+    def _seek(self, letters: bytes) -> Offsets:
+        size = len(self.bytes) - _SOUGHT_LETTERS
+        agree = self.bytes[:size] == letters[0]
+        for place, letter in enumerate(letters[1:_SOUGHT_LETTERS], 1):
+            agree &= self.bytes[place : size + place] == letter
+        at = agree.nonzero()[0]
+        if len(at) > _MANY_PLACES:  # Nothing starts at a small letter that follows a letter.
+            at = at[~(_IS_SMALL[self.bytes[at - 1]] & _IS_SMALL[self._cased_bytes[at]])]
+        return at
+
+    def _spelled(self, starts: Offsets, at: Offsets, letters: str) -> tuple[Offsets, Offsets]:
+        """Keep the places that go on with these letters, and move their ends past them."""
+        asked = np.frombuffer(sketch(letters[:_LONGEST_ENDING]), np.uint8)
+        agree = (self.bytes.take(at + np.arange(len(asked))[:, None], mode="clip") == asked[:, None]).all(axis=0)
+        return starts[agree], np.minimum(at[agree] + len(letters), len(self.bytes) - 1)
+
+    def _judged(self, way: _Way, starts: Offsets, ends: Offsets) -> Occurrences:
+        # The character before tells whether a word starts here, and the rest of the last word is its ending.
+        # Unspaced characters are words whatever stands beside them.
+        lead = 0 if analysis.UNSPACED_RUN.match(way.beginnings[0][0]) else 1
+        if len(starts) and not analysis.UNSPACED_RUN.match(way.beginnings[-1][0]):
+            ends = np.minimum(self._gaps[self._gaps.searchsorted(ends)], ends + _LONGEST_ENDING)
+        spans = list(map(slice, (starts - lead).tolist(), ends.tolist()))
+        strings = list(map(self._cased.__getitem__, spans))
+        distinct = dict(zip(strings, spans, strict=True))
+        verdicts = np.array([_verdict(way, self._folded[span], cased, lead) for cased, span in distinct.items()], float)
+        numbers = dict(zip(distinct, range(len(distinct)), strict=True))
+        lengths, weights = verdicts.reshape(-1, 2)[np.fromiter(map(numbers.__getitem__, strings), np.intp)].T
+        real = weights > 0
+        return Occurrences(starts[real], starts[real] + lengths[real].astype(np.intp), weights[real])
+
+    @cached_property
+    def _gaps(self) -> Offsets:
+        return (self.bytes <= _SPACE).nonzero()[0]
+
+    @cached_property
+    def _after_spaces(self) -> Offsets:
+        spaces = self.bytes == _SPACE
+        return (spaces[:-1] > spaces[1:]).nonzero()[0] + 1
+
+    @cached_property
+    def _cased_bytes(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self._cased.encode("latin-1", "replace"), np.uint8)
 
 
-def _analyze(folded: str, cased: str, length: int, judge: Judge) -> list[Occurrence]:
-    for spans in (analysis.word_spans(folded), analysis.word_spans(folded, cased)):
-        words = [folded[start:end] for start, end in spans]
-        occurrences = [
-            (spans[index][0], spans[index + length - 1][1], weight)
-            for index in range(len(spans) - length + 1)
-            if spans[index][0] and (weight := judge(words[index : index + length]))
-        ]
-        if occurrences:
-            break
-    return occurrences
+def _verdict(way: _Way, folded: str, cased: str, start: int) -> tuple[int, float]:
+    """Return the length and the weight of the occurrence that starts here, in either reading."""
+    for spans in analysis.word_spans(folded, cased):
+        spans = [span for span in spans if span[0] >= start][: way.words]
+        if len(spans) == way.words and spans[0][0] == start and (weight := way.judge([folded[a:b] for a, b in spans])):
+            return spans[-1][1] - start, weight
+    return 0, 0
 
 
-def _searches(term: Term, folded: str) -> Iterator[tuple[str, int, Judge | None]]:
-    """Yield a pattern, a number of words and a judge for each way in which the term can occur."""
-    if term.typos:
-        yield from _typo_searches(term.typos, folded)
-    for words in term.readings[bool(term.typos) :]:
-        in_order = " *".join(map(re.escape, words))
-        if term.kind == "pair" or analysis.UNSPACED_RUN.fullmatch("".join(words)):
-            yield in_order.replace(" *", "") if term.kind == "pair" else in_order, len(words), None
+def _ways(term: Term) -> Iterator[_Way]:
+    if len(term.typos) > 1:
+        yield _exactly(term.typos)
+    for words in term.readings[len(term.typos) > 1 :]:
+        if term.kind == "pair":
+            yield _exactly([(word,) for word in words])._replace(beginnings=[("".join(words),)])
         elif term.kind == "prefix":
-            yield in_order, len(words), _by_prefix(words)
+            yield _starting_with(words)
         elif term.kind == "word" and len(words) == 1:
-            yield analysis.stem_pattern(analysis.stem(words[0])), 1, _by_stem(words[0], analysis.stem(words[0]))
+            yield _with_any_ending(term.typos[0] if term.typos and words == term.words else words)
         else:
-            yield in_order, len(words), _by_spelling([{word} for word in words])
+            yield _exactly([(word,) for word in words])
 
 
-def _typo_searches(typos: tuple[Words, ...], folded: str) -> Iterator[tuple[str, int, Judge]]:
-    if len(typos) > 1:
-        pattern = " *".join(f"(?:{'|'.join(map(re.escape, spellings))})" for spellings in typos)
-        yield pattern, len(typos), _by_spelling([set(spellings) for spellings in typos])
-        return
-    for stem in dict.fromkeys(map(analysis.stem, typos[0])):
-        if stem[: min(max(len(stem) - 2, 1), analysis.LONGEST_WORD)] in folded:  # Cheaper than compiling a pattern.
-            yield analysis.stem_pattern(stem), 1, _by_stem(typos[0][0], stem)
+def _exactly(spellings: Sequence[Words]) -> _Way:
+    return _Way(spellings, len(spellings), lambda words: all(map(tuple.__contains__, spellings, words)))
 
 
-def _by_stem(typed: str, stem: str) -> Judge:
-    return lambda words: 1.0 if words[0] == typed else OTHER_FORM_WEIGHT * (analysis.stem(words[0]) == stem)
+def _starting_with(typed: Words) -> _Way:
+    def judge(words: list[str]) -> float:
+        return tuple(words[:-1]) == typed[:-1] and words[-1].startswith(typed[-1])
+
+    return _Way([(word,) for word in typed], len(typed), judge)
 
 
-def _by_spelling(spellings: list[set[str]]) -> Judge:
-    return lambda words: all(map(set.__contains__, spellings, words))
+def _with_any_ending(spellings: Words) -> _Way:
+    stems = set(map(analysis.stem, spellings))
+    beginnings: list[str] = []
+    for beginning in sorted(map(analysis.beginning, spellings)):
+        if not (beginnings and beginning.startswith(beginnings[-1])):
+            beginnings.append(beginning)
 
+    def judge(words: list[str]) -> float:
+        return 1.0 if words[0] == spellings[0] else OTHER_FORM_WEIGHT * (analysis.stem(words[0]) in stems)
 
-def _by_prefix(typed: Words) -> Judge:
-    return lambda words: tuple(words[:-1]) == typed[:-1] and words[-1].startswith(typed[-1])
+    return _Way([tuple(beginnings)], 1, judge)

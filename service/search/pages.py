@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from pyroaring import BitMap
 
-from mappings import fields
 from service import cursors, paging, progress
 from service.engine import IndexMissing
 from service.errors import Unavailable
@@ -13,10 +12,11 @@ from service.items import View
 from service.keys import Caller
 from service.progress import Progress
 from service.search import queries, traversals
-from service.search.capture import Capture, Place, capture, rank
-from service.search.loading import Change, Loaded, apply_changes, load
+from service.search.capture import Capture, capture, rank
+from service.search.loading import Changes, Loaded, load
 from service.search.passages import RANKED_AGAIN
 from service.search.presenting import Presenter
+from service.search.rematching import rematch
 from service.search.request import Search
 from service.search.terms import Match
 from service.search.traversals import Traversal
@@ -82,22 +82,20 @@ class _Pages:
         """Capture the set and load its best rows. The index may lag on access and status, so Postgres corrects it."""
         search, wanted = self.search, max(self.search.limit, RANKED_AGAIN)
         found = await self.capture(search, match, ceiling, FIRST_WINDOW)
-        while found.members or found.withheld:
+        while found.members or self.reached.head > ceiling:
             order = found.order()
             if len(order) < min(wanted, len(found.members)):
-                order = await self.order_more(match, ceiling, found.members, [], found.parts)
-            places = [Place(number, found.parts.get(number, 0)) for number in order[:wanted]]
-            loaded = await load(self.db, search, ceiling, places)
-            members = found.members
-            if loaded.changes:
-                members = apply_changes(members, members | found.withheld, loaded.changes)
-            if members == found.members:
-                return (found, order, loaded) if members else None
-            if gained := members - found.members:
-                search = search._replace(granted=(*search.granted, *gained))
+                order = await self.order_more(search, match, ceiling, found.members, [], found.parts)
+            parts = [found.parts.get(number, 0) for number in order[:wanted]]
+            loaded = await load(self.db, search, ceiling, order[:wanted], parts)
+            changes = loaded.changes
+            if changes and (granted := changes.listed - found.members - BitMap(search.granted)):
+                search = search._replace(granted=(*search.granted, *granted))
                 found = await self.capture(search, match, ceiling, FIRST_WINDOW)
+            elif changes and (revoked := found.members & (changes.changed - changes.listed)):
+                found.settle_on(found.members - revoked)
             else:
-                found.narrow(members, found.members | found.withheld)
+                return (found, order, loaded) if found.members else None
         return None
 
     async def begin(self, match: Match, ceiling: int, found: Capture, order: list[int], loaded: Loaded) -> SessionPage:
@@ -108,36 +106,37 @@ class _Pages:
         traversal = traversals.begin(ceiling, match.mode, found.members)
         if traversal.total > limit:
             places = traversals.pack(order, found.parts)
-            await traversals.store(self.db, self.search, traversal, found.members, found.withheld, places)
+            await traversals.store(self.db, self.search, traversal, found.members, places)
         return self.answer(traversal, 0, presenter.items(order[:limit], self.caller, self.view))
 
     async def later(self, cursor: _Cursor) -> SessionPage:
         if cursor.generation != _short(self.reached.generation or ""):
             raise paging.restart("generation_changed")
-        traversal, places = await traversals.resume(self.db, cursor.traversal, cursor.offset, self.search.limit)
+        limit = self.search.limit
+        traversal, numbers, parts = await traversals.resume(self.db, cursor.traversal, cursor.offset, limit)
         match = await self.spelled_out(next(match for match in self.search.matches if match.mode == traversal.mode))
-        while len(places) < min(self.search.limit, traversal.total - cursor.offset):
-            (members, _), placed = (
-                await traversals.load_sets(self.db, traversal),
-                await traversals.load_placed(self.db, traversal),
-            )
-            parts: dict[int, int] = {}
-            order = await self.order_more(match, traversal.ceiling, members, placed, parts)
-            await traversals.extend(self.db, traversal, len(placed), traversals.pack(order, parts))
-            _, places = await traversals.resume(self.db, cursor.traversal, cursor.offset, self.search.limit)
-        loaded = await load(self.db, self.search, traversal.ceiling, places)
+        while len(numbers) < min(limit, traversal.total - cursor.offset):
+            await self.extend(traversal, match)
+            _, numbers, parts = await traversals.resume(self.db, cursor.traversal, cursor.offset, limit)
+        loaded = await load(self.db, self.search, traversal.ceiling, numbers, parts)
         if loaded.changes:
             await self.verify(traversal, match, loaded.changes)
-        numbers = [place.number for place in places]
         page = Presenter(self.search, match, loaded, numbers).items(numbers, self.caller, self.view)
         return self.answer(traversal, cursor.offset, page)
 
+    async def extend(self, traversal: Traversal, match: Match) -> None:
+        members = await traversals.load_members(self.db, traversal)
+        placed = await traversals.load_placed(self.db, traversal)
+        parts: dict[int, int] = {}
+        order = await self.order_more(self.search, match, traversal.ceiling, members, placed, parts)
+        await traversals.extend(self.db, traversal, len(placed), traversals.pack(order, parts))
+
     async def order_more(
-        self, match: Match, ceiling: int, members: BitMap, placed: Sequence[int], parts: dict[int, int]
+        self, search: Search, match: Match, ceiling: int, members: BitMap, placed: Sequence[int], parts: dict[int, int]
     ) -> list[int]:
         """Order a further window of the members not yet placed, so that drifting scores skip and repeat nothing."""
         count = max(len(placed), FIRST_WINDOW) * WINDOW_GROWTH
-        found = await rank(self.engine, self.index, self.search, queries.split(match)[0], ceiling, count)
+        found = await rank(self.engine, self.index, search, queries.split(match)[0], ceiling, count)
         await self.require_marker(found)
         parts |= found.parts
         waiting = members - BitMap(placed)
@@ -146,22 +145,16 @@ class _Pages:
             order += waiting - BitMap(order)  # These match no longer, or only by terms that do not rank.
         return order
 
-    async def verify(self, traversal: Traversal, match: Match, changes: list[Change]) -> None:
-        """Transcripts are not matched again, since the index has moved on. Only a new title can change a match."""
-        members, withheld = await traversals.load_sets(self.db, traversal)
-        matches = members | withheld
-        retitled = [change for change in changes if change.retitled_at and change.listed]
-        if retitled and self.search.scope == "titles":
-            latest = max(change.retitled_at or 0 for change in retitled)
-            self.reached = await progress.require(self.db, self.caller.project, self.reached, latest)
-            match = await self.spelled_out(match)
-            for opened_since in {bool(change.opened_since) for change in retitled}:
-                # An opening message that arrived after the ceiling is a new message, and must make nothing match.
-                search = self.search._replace(sources=(fields.TITLE,)) if opened_since else self.search
-                found = await self.capture(search, match, traversal.ceiling, 0)
-                numbers = BitMap(change.number for change in retitled if bool(change.opened_since) == opened_since)
-                matches = (matches - numbers) | ((found.members | found.withheld) & numbers)
-        if traversals.hash_set(apply_changes(members, matches, changes)) != traversal.set_hash:
+    async def verify(self, traversal: Traversal, match: Match, changes: Changes) -> None:
+        """Work out the set as the changes since the ceiling have left it, and compare its hash."""
+        members = await traversals.load_members(self.db, traversal)
+        in_doubt = changes.listed & (changes.were_hidden - members)
+        if self.search.scope == "titles":
+            in_doubt |= changes.listed & changes.retitled
+        members -= (changes.changed - changes.listed) | in_doubt
+        if in_doubt:
+            members |= await rematch(self.db, self.search, match, traversal.ceiling, in_doubt)
+        if traversals.hash_set(members) != traversal.set_hash:
             raise paging.restart("set_changed")
 
     async def spelled_out(self, match: Match) -> Match:

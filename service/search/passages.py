@@ -1,21 +1,19 @@
 """Weighs the passages of a page's sessions, for ranking them again and for their previews.
 
-All of a page's text is scanned as one string, and all occurrences are weighed as arrays. Rarity comes from the text
-in hand, so it says nothing of sessions that the caller may not read.
+All of a page's occurrences are weighed at once, as arrays. Rarity comes from the text in hand, so it says nothing of
+sessions that the caller may not read.
 """
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mappings import analysis
-from mappings.letters import BOUNDARY, fold_with_origins, pick
 from mappings.text import DIALOGUE_WEIGHT, WEIGHTS
-from service.log.blocks import ROLE_BY_LETTER
-from service.search import occurrences, previews
+from service.log.blocks import ROLE_BY_LETTER, Excerpt
+from service.search import previews
+from service.search.occurrences import Offsets, Scan
 from service.search.terms import Term
 from service.wire.answers import Match
 
@@ -25,124 +23,108 @@ RANKED_AGAIN = 20
 NEAR, ADJACENT = 40, 8
 NEAR_SHARE = 0.5
 SATURATION = 1.2
-_PASSAGE = 900
 MOST_OCCURRENCES = 100_000
+_PASSAGE = 900
 
 Preview = tuple[str, Match]
-
-
-class Excerpt(NamedTuple):
-    """One part of a session, laid out as its blocks are."""
-
-    text: bytes
-    roles: str
-    position: int
+Table = NDArray[np.float32]
 
 
 class Passages:
+    """The arrays here have an entry for each occurrence, in the order of the text."""
+
     def __init__(
         self, excerpts: Sequence[Excerpt], terms: Sequence[Term], roles: Sequence[str], *, escapes: bool = True
     ) -> None:
         self._excerpts, self._terms = excerpts, terms
-        self._texts = [analysis.readable(excerpt.text.decode()) for excerpt in excerpts]
-        cased = list(map(analysis.blank_escapes, self._texts)) if escapes else self._texts
-        folded, self._origins = zip(*map(fold_with_origins, cased), strict=True)
-        cased = [text if at is None else pick(text, at) for text, at in zip(cased, self._origins, strict=True)]
-        self._offsets = list(accumulate(map(len, folded), initial=1))
-        self._first_messages = list(accumulate((len(excerpt.roles) for excerpt in excerpts), initial=0))
-        self._folded = "".join([BOUNDARY, *folded])
-        self._find(terms, "".join([BOUNDARY, *cased]), roles)
+        self._scan = scan = Scan([excerpt.text.decode() for excerpt in excerpts], escapes=escapes)
+        found = [scan.find(term, MOST_OCCURRENCES // len(terms)) for term in terms]
+        starts, ends, weights = map(np.concatenate, zip(*found, strict=True))
+        which = np.arange(len(terms)).repeat([len(of_term.starts) for of_term in found])
 
-    def _find(self, terms: Sequence[Term], cased: str, roles: Sequence[str]) -> None:
-        found = [occurrences.find(term, self._folded, cased, MOST_OCCURRENCES // len(terms)) for term in terms]
-        table = np.array([value for of_term in found for occurrence in of_term for value in occurrence]).reshape(-1, 3)
-        starts = table[:, 0].astype(np.intp)
         # Message k lies between boundaries 2k and 2k + 2, and its name ends at the one between.
-        self._boundaries = np.flatnonzero(np.frombuffer(self._folded.encode("latin-1", "replace"), np.uint8) == 0)
+        self._boundaries = (scan.bytes == 0).nonzero()[0]
         messages = (self._boundaries.searchsorted(starts) - 1) // 2
+        self._letters = "".join([excerpt.roles for excerpt in excerpts])
         by_letter = np.zeros(128)
         for role in roles:
             by_letter[ord(role[0])] = WEIGHTS[role] / DIALOGUE_WEIGHT
-        letters = np.frombuffer("".join([excerpt.roles for excerpt in self._excerpts]).encode(), np.uint8)
-        weights = table[:, 2] * by_letter[letters[messages]]
+        weights *= by_letter[np.frombuffer(self._letters.encode(), np.uint8)[messages]]
 
         order = starts.argsort(kind="stable")
         order = order[weights[order] > 0]
-        self._starts, self._ends, self._messages = starts[order], table[order, 1].astype(np.intp), messages[order]
-        which = np.arange(len(terms)).repeat(list(map(len, found)))[order]
-        # Excerpt e has occurrences _firsts[e] to _firsts[e + 1].
-        self._firsts = self._starts.searchsorted(self._offsets)
-        self._which, self._weights = which, weights[order]
-        self._owners = np.arange(len(self._excerpts)).repeat(np.diff(self._firsts))
-        self._totals = np.zeros((len(order) + 1, len(terms)), np.float32)
-        self._totals[np.arange(1, len(order) + 1), which] = self._weights
-        self._totals.cumsum(axis=0, out=self._totals)
+        self._starts, self._ends, self._messages = starts[order], ends[order], messages[order]
+        self._which, self._weights = which[order], weights[order]
         self._message_ends = self._boundaries[2 * self._messages + 2]
+        # Excerpt e owns the occurrences from _firsts[e] to _firsts[e + 1].
+        self._firsts = self._starts.searchsorted(scan.offsets)
+        self._owners = np.arange(len(excerpts)).repeat(self._firsts[1:] - self._firsts[:-1])
+        # For each term, the weight of its occurrences before each occurrence.
+        self._totals = np.zeros((len(terms), len(order) + 1), np.float32)
+        self._totals[self._which, np.arange(1, len(order) + 1)] = self._weights
+        self._totals.cumsum(axis=1, out=self._totals)
         self._near = self._terms_within(NEAR)
 
-    def _terms_within(self, width: int) -> NDArray[np.float32]:
+    def _terms_within(self, width: int) -> Table:
         """For the stretch that starts at each occurrence, say how well each term is represented: 0 to nearly 1."""
         ends = self._starts.searchsorted(np.minimum(self._starts + width, self._message_ends))
-        counts = self._totals[ends] - self._totals[:-1]
-        return counts / (counts + SATURATION)
-
-    def _best(self, weights: NDArray[np.float32]) -> list[int | None]:
-        """Return each excerpt's weightiest occurrence, the first of equals."""
-        order, firsts = np.lexsort((-weights.round(3), self._owners)).tolist(), self._firsts.tolist()
-        return [order[first] if first < after else None for first, after in pairwise(firsts)]
+        counts: Table = self._totals.take(ends, axis=1) - self._totals[:, :-1]
+        return counts / (counts + np.float32(SATURATION))
 
     def closeness(self) -> list[float]:
         """Score the first excerpts, from 0 to 2, by their nearest terms and by terms that follow as in the query."""
         count = min(RANKED_AGAIN, len(self._excerpts))
         firsts = self._firsts[: count + 1]
         end = firsts[-1]
-        held = np.diff(self._totals[firsts], axis=0)
+        held = np.diff(self._totals[:, firsts])
         nearest = np.zeros(count)
-        np.maximum.at(nearest, self._owners[:end], (self._near[:end] * _rarities(held)).sum(axis=1))
-
-        gaps = self._starts[1:end] - self._ends[:end][:-1]
-        follows = (np.diff(self._which[:end]) == 1) & (np.diff(self._messages[:end]) == 0)
-        # Pairs of characters overlap, so that one follows another says nothing new.
-        spaced = np.array([term.kind != "pair" for term in self._terms])[self._which[:end][:-1]]
-        at = np.flatnonzero(follows & spaced & (gaps <= ADJACENT))
-        pairs = np.zeros(held.shape, np.float32)
-        np.add.at(pairs, (self._owners[at], self._which[at]), self._weights[at])
-        in_order = (pairs / (pairs + SATURATION) * _rarities(pairs)).sum(axis=1)
-        return list((nearest / (nearest.max() or 1) + in_order / (in_order.max() or 1)).round(3).tolist())
+        np.maximum.at(nearest, self._owners[:end], (self._near[:, :end] * _rarities(held)).sum(axis=0))
+        scores = nearest / (nearest.max() or 1)
+        if len(self._terms) > 1:
+            which, gaps = self._which[:end], self._starts[1:end] - self._ends[:end][:-1]
+            follows = (np.diff(which) == 1) & (np.diff(self._messages[:end]) == 0) & (gaps <= ADJACENT)
+            # Pairs of characters overlap, so that one follows another says nothing new.
+            at = (follows & np.array([term.kind != "pair" for term in self._terms])[which[:-1]]).nonzero()[0]
+            pairs = np.zeros(held.shape, np.float32)
+            np.add.at(pairs, (which[at], self._owners[at]), self._weights[at])
+            in_order = (pairs / (pairs + SATURATION) * _rarities(pairs)).sum(axis=0)
+            scores += in_order / (in_order.max() or 1)
+        return list(scores.round(3).tolist())
 
     def previews(self) -> list[Preview | None]:
         """Cut each excerpt's preview where it has the most terms, and the rarest."""
-        sampled = min(RANKED_AGAIN, len(self._excerpts))
-        rarities = np.log1p((self._offsets[sampled] / _PASSAGE + 1) / (self._totals[self._firsts[sampled]] + 1))
-        weights = ((self._terms_within(previews.CORE_LENGTH) + NEAR_SHARE * self._near) * rarities).sum(axis=1)
-        starts, ends, messages = self._starts.tolist(), self._ends.tolist(), self._messages.tolist()
-        cut: list[Preview | None] = []
-        for index, best in enumerate(self._best(weights)):
-            if best is None:
-                cut.append(None)
-                continue
-            message = messages[best]
-            first = last = best
-            while first and messages[first - 1] == message and starts[first - 1] > starts[best] - previews.LENGTH:
-                first -= 1
-            while last < len(starts) and messages[last] == message and starts[last] < starts[best] + previews.LENGTH:
-                last += 1
-            marks = [*self._boundaries[2 * message : 2 * message + 3].tolist(), *starts[first:last], *ends[first:last]]
-            before, name_end, end, *marks = self._in_text(index, marks)
-            spans = list(zip(marks, marks[last - first :], strict=False))
-            text, highlights = previews.cut(self._texts[index], before + 1, name_end, end, spans, best - first)
-            excerpt, nth = self._excerpts[index], message - self._first_messages[index]
-            cut.append((text, Match(excerpt.position + nth, ROLE_BY_LETTER[excerpt.roles[nth]], highlights)))
+        cut: list[Preview | None] = [None] * len(self._excerpts)
+        best = self._best()
+        owners, messages, anchors = self._owners[best], self._messages[best], self._starts[best]
+        bounds = self._boundaries[2 * messages + np.arange(3)[:, None]]
+        firsts = self._starts.searchsorted(np.maximum(anchors - previews.LENGTH, bounds[0]))
+        lasts = self._starts.searchsorted(np.minimum(anchors + previews.LENGTH, bounds[2]))
+        bounds[0] += 1
+        offsets = np.array(self._scan.offsets)
+        starts, ends = (self._starts - offsets[self._owners]).tolist(), (self._ends - offsets[self._owners]).tolist()
+        first_messages = list(accumulate([len(excerpt.roles) for excerpt in self._excerpts], initial=0))
+        columns = np.array([owners, messages, firsts, best, lasts, *(bounds - offsets[owners])])
+        for owner, message, first, anchor, last, *limits in columns.T.tolist():
+            spans = list(zip(starts[first:last], ends[first:last], strict=True))
+            if (origins := self._scan.origins[owner]) is not None:
+                limits, spans = origins[limits].tolist(), list(map(tuple, origins[np.array(spans)].tolist()))
+            text, highlights = previews.cut(self._scan.texts[owner], limits, spans, anchor - first)
+            position = self._excerpts[owner].position + message - first_messages[owner]
+            cut[owner] = text, Match(position, ROLE_BY_LETTER[self._letters[message]], highlights)
         return cut
 
-    def _in_text(self, index: int, marks: list[int]) -> list[int]:
-        """Turn offsets in the page's folded text into offsets in one excerpt's readable text."""
-        offset, origins = self._offsets[index], self._origins[index]
-        if origins is None:
-            return [mark - offset for mark in marks]
-        return [int(origins[mark - offset]) if mark >= offset else -1 for mark in marks]
+    def _best(self) -> Offsets:
+        """Return the occurrence at which each excerpt's best passage starts, the first of equals."""
+        sampled = min(RANKED_AGAIN, len(self._excerpts))
+        passages, counts = self._scan.offsets[sampled] / _PASSAGE, self._totals[:, self._firsts[sampled], None]
+        rarities = np.log1p((passages + 1) / (counts + 1))
+        weights = ((self._terms_within(previews.CORE_LENGTH) + NEAR_SHARE * self._near) * rarities).sum(axis=0).round(3)
+        highest = np.zeros(len(self._excerpts), weights.dtype)
+        np.maximum.at(highest, self._owners, weights)
+        equals = (weights == highest[self._owners]).nonzero()[0]
+        return equals[np.diff(self._owners[equals], prepend=-1) > 0]
 
 
-def _rarities(counts: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Weigh each column of a table of excerpts by how few of them have it."""
-    return np.log1p((len(counts) + 1) / (np.count_nonzero(counts, axis=0) + 0.5))
+def _rarities(counts: Table) -> NDArray[np.float64]:
+    """Weigh each row of a table of excerpts by how few of them have it."""
+    return np.log1p((counts.shape[1] + 1) / ((counts > 0).sum(axis=1, keepdims=True) + 0.5))

@@ -1,12 +1,13 @@
 """Builds the engine query for a match. Nothing here does I/O.
 
-A query matches three kinds of document: the head of each matching session, whether or not the caller may see it; the
-parts that hold a term, so that a preview knows which to load; and the project's marker. A score carries two flags
-above its relevance, which is kept below both.
+A query matches four kinds of document: the head of each short session that matches; the head of each long one, whose
+parts are consulted through the join; the parts that hold a term, which score the long sessions and say where their
+previews lie; and the project's marker.
 """
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator
+
+from pyroaring import BitMap
 
 from mappings import fields
 from service import access
@@ -16,20 +17,22 @@ from service.search.clauses import Sources, any_of, constant, either, locate, ph
 from service.search.request import Search
 from service.search.terms import Match, Term
 
-LISTED = 1024
-"""The flag of a head that the caller may see."""
+# Flags that a score carries above its relevance. The query adds 1 to each, so that rounding cannot lose one.
+LONG_SESSION = 2048
 HOLDS_WHOLE_TEXT = 512
 
 IN_TITLE_BONUS = 16
 ADJACENT_BOOST = 0.5
 HINT_BOOST = 0.5
 
-# The engine allows 1,024 clauses. A unit is 24 at most: a reading in four roles, in a head and twice in its parts.
+# The engine allows 1,024 clauses. A unit is 24 at most: a reading in four roles, for each kind of document.
 _UNITS = 36
 _MOST_TERMS = 65_536
 
+Combine = Callable[[BitMap, BitMap], BitMap]
 
-def split(match: Match) -> tuple[Match, list[tuple[Literal["and", "or", "not"], Match]]]:
+
+def split(match: Match) -> tuple[Match, list[tuple[Combine, Match]]]:
     """Split a match that is too large for one query into one that ranks, and others to combine its set with."""
     if sum(map(_units, (*match.required, *match.optional, *match.excluded, *match.hints))) <= _UNITS:
         return match, []
@@ -41,63 +44,65 @@ def split(match: Match) -> tuple[Match, list[tuple[Literal["and", "or", "not"], 
     ranking = empty._replace(
         required=first[:required], optional=[term for term in match.optional if term in first], whole=match.whole
     )
-    others: list[tuple[Literal["and", "or", "not"], Match]]
+    others: list[tuple[Combine, Match]]
     if required:
-        others = [("and", empty._replace(required=group)) for group in _groups(match.required[len(first) :])]
+        others = [
+            (BitMap.intersection, empty._replace(required=group)) for group in _groups(match.required[len(first) :])
+        ]
     else:
-        others = [("or", empty._replace(optional=group)) for group in later]
-    return ranking, others + [("not", empty._replace(optional=group)) for group in _groups(match.excluded)]
+        others = [(BitMap.union, empty._replace(optional=group)) for group in later]
+    return ranking, others + [(BitMap.difference, empty._replace(optional=group)) for group in _groups(match.excluded)]
 
 
 def build(search: Search, match: Match, ceiling: int) -> Json:
     shelf, project = fields.shelf_of(search.project), str(search.project)
     sources = locate(shelf, search.sources)
     title = locate(shelf, (fields.TITLE,)) if fields.TITLE in search.sources else None
-    in_project_parts = {"term": {fields.PART_OF: project}}
-
-    def anywhere(clause: Json) -> Json:
-        """Match the head of a session that has it in its own text or in any part, and score by the best."""
-        in_part = {"bool": {"must": clause, "filter": in_project_parts}}
-        return either([clause, {"has_child": {"type": fields.PART_RELATION, "query": in_part, "score_mode": "max"}}])
+    allowed = [_listed(search), *as_clauses(search.filters)]
+    admitted_later = {"range": {fields.ADMITTED: {"gt": ceiling}}}
+    in_parts = {"term": {fields.PART_OF: project}}
 
     required = [_ranked(term, sources, title) for term in match.required]
     optional = [_ranked(term, sources, title) for term in match.optional]
-    hints = [_ranked(term, sources, title) for term in match.hints]
-    loose = _needing_one(optional, hints) if optional else None
-    # Terms that must all occur may do so in different parts. Of the others, the best part is what counts.
-    must = [anywhere(clause) for clause in required]
-    should = [anywhere(loose)] if loose else []
-    if not must:
-        must, should = should, []
+    if optional:
+        optional = [_needing_one(optional, [_ranked(term, sources, title) for term in match.hints])]
+    needed, extra = (required, optional) if required else (optional, [])
+    excluded = [any_of([term_clause(term, sources) for term in match.excluded])] if match.excluded else []
     # No word scores over 22 in a field, so dividing by the number of words keeps relevance far below the flags.
-    words = sum(max(map(len, term.readings)) for term in (*match.required, *match.optional))
-    relevance: Json = {"bool": {"must": must, "should": should, "boost": 1 / words}}
-    bonuses = [_whole_text(match, sources)] if match.whole else []
+    share = 1 / sum(max(map(len, term.readings)) for term in (*match.required, *match.optional))
+    bonuses = [_whole_text(match, sources, share)] if match.whole else []
 
-    audiences: list[Json] = [
-        {"term": {fields.AUDIENCE: name}} for name in access.audiences_of(search.member, search.status)
-    ]
-    for numbers in range(0, len(search.granted), _MOST_TERMS):
-        audiences.append({"terms": {fields.SLOT: list(map(fields.slot, search.granted[numbers:][:_MOST_TERMS]))}})
-    heads: Json = {
-        "must": relevance,
-        "should": [constant(any_of(audiences), LISTED), *map(anywhere, bonuses)],
-        "filter": [{"term": {fields.HEAD_OF: project}}, *as_clauses(search.filters)],
-        "must_not": [{"range": {fields.ADMITTED: {"gt": ceiling}}}],
+    def anywhere(clause: Json) -> Json:
+        """Match the head of a long session that has this in any part, or in its title."""
+        in_a_part = {"has_child": {"type": fields.PART_RELATION, "query": {"bool": {"filter": [clause, in_parts]}}}}
+        return any_of([clause, in_a_part]) if title else in_a_part
+
+    short = {
+        "must": needed,
+        "should": [*extra, *bonuses],
+        "filter": [{"term": {fields.HEAD_OF: project}}, *allowed],
+        "must_not": [admitted_later, *excluded],
     }
-    if match.excluded:
-        heads["must_not"].append(anywhere(any_of([term_clause(term, sources) for term in match.excluded])))
-    documents = [{"bool": heads}, {"term": {fields.MARKER_OF: project}}]
-    if search.scope == "transcripts":
-        parts = {
-            "must": any_of([*required, *([loose] if loose else [])]),
-            "should": bonuses,
-            "filter": in_project_parts,
-        }
-        documents.append({"bool": parts})
+    long = {
+        "must": constant({"term": {fields.LONG_HEAD_OF: project}}, (LONG_SESSION + 1) / share),
+        "should": [*required, *optional, *bonuses] if title else [],
+        "filter": [*allowed, *map(anywhere, needed)],
+        "must_not": [admitted_later, *map(anywhere, excluded)],
+    }
+    parts = {"must": any_of([*required, *optional]), "should": bonuses, "filter": in_parts}
+    documents = [{"bool": kind | {"boost": share}} for kind in (short, long, parts)]
     # A `scripted_metric` keeps the first scorer that it is given, while Lucene changes scorers in the course of a plain
     # disjunction, and the script would then read wrong scores. This wrapper has one scorer throughout.
-    return {"function_score": {"query": either(documents)}}
+    return {"function_score": {"query": either([*documents, {"term": {fields.MARKER_OF: project}}])}}
+
+
+def _listed(search: Search) -> Json:
+    ways: list[Json] = [{"term": {fields.AUDIENCE: name}} for name in access.audiences_of(search.member, search.status)]
+    slots = list(map(fields.slot, search.granted))
+    ways += [
+        {"terms": {fields.SLOT: slots[start : start + _MOST_TERMS]}} for start in range(0, len(slots), _MOST_TERMS)
+    ]
+    return any_of(ways)
 
 
 def _ranked(term: Term, sources: Sources, title: Sources | None) -> Json:
@@ -116,11 +121,11 @@ def _needing_one(optional: list[Json], hints: list[Json]) -> Json:
     )
 
 
-def _whole_text(match: Match, sources: Sources) -> Json:
+def _whole_text(match: Match, sources: Sources, share: float) -> Json:
     in_order = phrase(match.whole, sources)
     if match.mode == "any":
-        return constant(in_order, HOLDS_WHOLE_TEXT)
-    return {"bool": {"must": in_order, "boost": ADJACENT_BOOST / len(match.whole)}}
+        return constant(in_order, (HOLDS_WHOLE_TEXT + 1) / share)
+    return {"bool": {"must": in_order, "boost": ADJACENT_BOOST}}
 
 
 def _units(term: Term) -> int:

@@ -50,6 +50,10 @@ class Match(NamedTuple):
     hints: tuple[Term, ...] = ()
     """The single characters of pairs, which only rank."""
 
+    def is_met_by(self, held: set[Term]) -> bool:
+        enough = held.issuperset(self.required) if self.required else not held.isdisjoint(self.optional)
+        return enough and held.isdisjoint(self.excluded)
+
 
 def read_terms(text: str) -> list[Term]:
     text = analysis.readable(text)

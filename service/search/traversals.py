@@ -10,7 +10,6 @@ from xxhash import xxh3_128_hexdigest
 
 from service import paging
 from service.database import Database
-from service.search.capture import Place
 from service.search.request import Search
 from service.wire.common import MatchMode
 from service.wire.times import now_millis
@@ -64,38 +63,38 @@ def pack(order: list[int], parts: dict[int, int]) -> bytes:
     return packed.tobytes()
 
 
-async def store(
-    db: Database, search: Search, traversal: Traversal, members: BitMap, withheld: BitMap, places: bytes
-) -> None:
+async def store(db: Database, search: Search, traversal: Traversal, members: BitMap, places: bytes) -> None:
     await db.fetch(
         """
-        INSERT INTO traversals (id, ceiling, mode, total, set_hash, project, member, used_at, members, withheld, places)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+        INSERT INTO traversals (id, ceiling, mode, total, set_hash, project, member, used_at, members, places)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
         """,
-        *(*traversal, search.project, search.member, now_millis(), members.serialize(), withheld.serialize(), places),
+        *(*traversal, search.project, search.member, now_millis(), members.serialize(), places),
     )
 
 
-async def resume(db: Database, traversal_id: int, offset: int, limit: int) -> tuple[Traversal, list[Place]]:
-    """Return a traversal and as many of a page's places as have been ordered."""
+async def resume(db: Database, traversal_id: int, offset: int, limit: int) -> tuple[Traversal, list[int], list[int]]:
+    """Return a traversal, with the numbers and the best parts of as much of a page as has been ordered."""
     row = await db.fetch_one(_OPEN, traversal_id, now_millis(), offset * _PLACE_BYTES + 1, limit * _PLACE_BYTES)
     if row is None:
         raise paging.restart("cursor_expired")
-    values = array("I", row[-1])
-    return Traversal._make(row[:-1]), list(map(Place, values[::2], values[1::2]))
+    values = array("I", row[-1]).tolist()
+    return Traversal._make(row[:-1]), values[::2], values[1::2]
 
 
-async def load_sets(db: Database, traversal: Traversal) -> tuple[BitMap, BitMap]:
-    """Return the members and the matches withheld."""
-    row = await db.fetch_one("SELECT members, withheld FROM traversals WHERE id = $1", traversal.id)
-    if row is None:
-        raise paging.restart("cursor_expired")
-    return BitMap.deserialize(row[0]), BitMap.deserialize(row[1])
+async def load_members(db: Database, traversal: Traversal) -> BitMap:
+    return BitMap.deserialize(await _load(db, traversal, "members"))
 
 
 async def load_placed(db: Database, traversal: Traversal) -> Sequence[int]:
-    row = await db.fetch_one("SELECT places FROM traversals WHERE id = $1", traversal.id)
-    return array("I", row[0] if row else b"")[::2]
+    return array("I", await _load(db, traversal, "places"))[::2]
+
+
+async def _load(db: Database, traversal: Traversal, column: str) -> bytes:
+    row = await db.fetch_one(f"SELECT {column} FROM traversals WHERE id = $1", traversal.id)
+    if row is None:
+        raise paging.restart("cursor_expired")
+    return bytes(row[0])
 
 
 async def extend(db: Database, traversal: Traversal, placed: int, places: bytes) -> None:

@@ -71,11 +71,13 @@ def test_each_folded_character_knows_where_it_came_from(written):
 def test_previews_and_the_index_see_the_same_words(written):
     folded = fold(written)
 
-    assert [folded[start:end] for start, end in analysis.word_spans(folded)] == analysis.space_out(folded).split()
+    assert [folded[start:end] for start, end in next(analysis.word_spans(folded, ""))] == analysis.space_out(
+        folded
+    ).split()
 
 
 def test_every_word_starts_as_its_stem_says(shared):
     with gzip.open(shared / "data" / "relevance" / "qmsum" / "sessions.jsonl.gz", "rt") as lines:
         vocabulary = {word for line in lines for word in analysis.plain_words(line)}
 
-    assert [word for word in vocabulary if not re.match(analysis.stem_pattern(analysis.stem(word)), word)] == []
+    assert [word for word in vocabulary if not word.startswith(analysis.beginning(word))] == []

@@ -193,11 +193,9 @@ CREATE UNLOGGED TABLE traversals (
     total integer NOT NULL,
     set_hash text NOT NULL,
     members bytea NOT NULL,
-    withheld bytea NOT NULL,
     places bytea NOT NULL
 ) WITH (toast_tuple_target = 8160);
-ALTER TABLE traversals
-    ALTER members SET STORAGE EXTERNAL, ALTER withheld SET STORAGE EXTERNAL, ALTER places SET STORAGE EXTERNAL;
+ALTER TABLE traversals ALTER members SET STORAGE EXTERNAL, ALTER places SET STORAGE EXTERNAL;
 CREATE INDEX traversals_by_member ON traversals (project, member, started_at);
 """
 
