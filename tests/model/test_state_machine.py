@@ -1,0 +1,261 @@
+"""Random histories of writes, pages, pauses and rebuilds, with every answer compared to the model's."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from service import admin
+from tests.model.contract import MEMBERS, PADDING, STATUSES, WORDS, Log, Message, Query, Session, as_read
+
+OPEN_TRAVERSALS = 4
+SCOPES = ("transcripts", "titles", None)
+CHANGES = [
+    *({"title": title} for title in (None, " ".join(WORDS))),
+    *({"status": status} for status in STATUSES),
+    *({"visibility": visibility} for visibility in ("private", "project")),
+    *({"readers": readers} for readers in ((), MEMBERS)),
+]
+
+members = st.sampled_from(MEMBERS)
+statuses = st.sampled_from(("active", "active", *STATUSES))
+visibilities = st.sampled_from(("project", "private"))
+readers = st.sets(members, max_size=2).map(sorted).map(tuple)
+words = st.sampled_from((*WORDS, "amber birch", "birch cedar"))
+titles = st.none() | words
+# Times are few, so that ties are many.
+messages = st.builds(Message, words | words.map(lambda text: text + PADDING), st.integers(10**12, 10**12 + 5))
+sessions = st.tuples(members, titles, statuses, visibilities, readers, st.tuples(messages)).map(
+    lambda fields: Session("", *fields)
+)
+queries = st.builds(Query, members, statuses, st.sampled_from(SCOPES), words)
+limits = st.integers(1, 2)
+picks = st.integers(0, 11)
+
+
+@dataclass
+class Traversal:
+    query: Query
+    ceiling: int
+    expected: set[str]
+    limit: int
+    rebuilt: bool = False
+    cursor: str | None = None
+    served: list[str] = field(default_factory=list)
+    glimpsed: list[str] | None = None
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, installation, indexer, outcomes):
+        super().__init__()
+        self.outcomes = outcomes
+        self.indexer, self.project = indexer, installation.project()
+        # The source writes for everyone: a member's search would wait 2 s for their own writes during each pause.
+        self.source = self.project.member("source", publisher=True)
+        self.members = {name: self.project.member(name, operator=True) for name in MEMBERS}
+        self.log, self.traversals = Log(), []
+        self.indexed_at_pause = 0
+        indexer.resume()
+
+    def teardown(self):
+        self.project.installation.admin(admin.drop_project, self.project.id)
+
+    @property
+    def watermark(self):
+        return self.indexed_at_pause if self.indexer.paused else self.log.head
+
+    def pick(self, number):
+        return list(self.log.now.items())[number % len(self.log.now)]
+
+    def committed(self, response, session_id, session):
+        assert response.status_code == 200, response.text
+        self.log.commit(session_id, session)
+        assert response.json()["sequence"] == self.log.head
+
+    def change(self, number, method, sent, **fields):
+        session_id, session = self.pick(number)
+        response = self.source.request(method, f"/sessions/{session_id}", json=sent)
+        if session.deleted:
+            assert response.status_code == 404
+        else:
+            self.committed(response, session_id, session._replace(**fields))
+
+    @initialize(first=st.lists(sessions, min_size=8, max_size=8), query=queries)
+    def begin(self, first, query):
+        for session in first:
+            self.publish(session)
+        for scope in SCOPES:
+            self.start_traversal(query._replace(scope=scope), 1)
+
+    @rule(session=sessions)
+    def publish(self, session):
+        session = session._replace(source_id=f"s{len(self.log.now)}")
+        response = self.source.request("POST", "/publications", json=session.publication())
+        assert response.status_code == 200, response.text
+        self.committed(response, response.json()["sessions"][0]["id"], session)
+
+    @rule(number=picks, message=messages)
+    def append(self, number, message):
+        session_id, session = self.pick(number)
+        session = session._replace(messages=(*session.messages, message))
+        response = self.source.request("POST", "/publications", json=session.publication(len(session.messages)))
+        if session.deleted:
+            assert (response.status_code, response.json()["details"]["reason"]) == (409, "deleted")
+        else:
+            self.committed(response, session_id, session)
+
+    @rule(
+        number=picks,
+        fields=st.fixed_dictionaries({"title": titles})
+        | st.fixed_dictionaries({"status": st.sampled_from(STATUSES)})
+        | st.fixed_dictionaries({"visibility": visibilities}, optional={"readers": readers}),
+    )
+    def patch(self, number, fields):
+        self.change(number, "PATCH", fields, **fields)
+
+    @precondition(lambda self: self.traversals)
+    @rule(joins=st.booleans(), number=picks)
+    def patch_into_or_out_of_each_set(self, joins, number):
+        """Random patches seldom make a session join a set, so these are aimed."""
+        for query in [traversal.query for traversal in self.traversals]:
+            aimed = [
+                (index, fields)
+                for index, session in enumerate(self.log.now.values())
+                for fields in CHANGES
+                if query.finds(session) != joins == query.finds(session._replace(**fields))
+            ]
+            if aimed:
+                self.patch(*aimed[number % len(aimed)])
+                self.each_open_cursor_gives_its_page_or_the_reason_why_not()
+
+    @rule(number=picks)
+    def delete(self, number):
+        self.change(number, "DELETE", None, deleted=True)
+
+    @rule(number=picks, member=members, text=words)
+    def note_and_read(self, number, member, text):
+        session_id, session = self.pick(number)
+        sent = {"note": text, "clientRequestId": text}
+        response = self.members[member].request("POST", f"/sessions/{session_id}/notes", json=sent)
+        assert response.status_code == (200 if session.readable_by(member) else 404), response.text
+        if response.status_code == 200:
+            assert response.json()["reused"] == ((member, text) in session.notes)
+            if not response.json()["reused"]:
+                self.log.commit(session_id, session._replace(notes=(*session.notes, (member, text))))
+        for name, reader in self.members.items():
+            read = as_read(reader.request("GET", f"/sessions/{session_id}"))
+            assert read == self.log.now[session_id].as_read_by(name)
+
+    @rule()
+    def pause_or_resume_the_indexer(self):
+        if self.indexer.paused:
+            self.indexer.resume()
+        else:
+            self.source.catch_up()  # So that the model knows what the index holds.
+            self.indexer.pause()
+            self.indexed_at_pause = self.log.head
+
+    @precondition(lambda self: self.log.head % 3 == 0)  # It is the slowest step, and ends every search.
+    @rule()
+    def reindex(self):
+        self.indexer.reindex()
+        self.indexed_at_pause = self.log.head
+        for traversal in self.traversals:
+            traversal.rebuilt = True
+
+    @rule(query=queries, limit=limits)
+    def start_traversal(self, query, limit):
+        page = self.members[query.member].list(**query.parameters, limit=limit, minSequence=self.watermark)
+        ceiling = self.watermark if query.scope else self.log.head
+        traversal = Traversal(query, ceiling, self.log.first_set(query, ceiling), limit)
+        assert page["snapshot"]["pending"] == (self.watermark < self.log.head)
+        self.traversals = [*self.traversals[1 - OPEN_TRAVERSALS :], traversal]
+        self.advance(traversal, page)
+
+    @precondition(lambda self: not self.traversals)
+    @rule(several=st.lists(queries, min_size=OPEN_TRAVERSALS, max_size=OPEN_TRAVERSALS))
+    def start_several_traversals(self, several):
+        for query in several:
+            self.start_traversal(query, 1)
+
+    @precondition(lambda self: self.traversals)
+    @rule(limit=limits)
+    def continue_traversals(self, limit):
+        for traversal in list(self.traversals):
+            if self.awaits_titles(traversal):
+                self.indexer.resume()
+            if page := self.next_page(traversal):
+                self.advance(traversal, page)
+                traversal.limit = limit
+            else:
+                self.traversals.remove(traversal)
+
+    @invariant()
+    def each_open_cursor_gives_its_page_or_the_reason_why_not(self):
+        for traversal in self.traversals:
+            if not self.awaits_titles(traversal) and (page := self.next_page(traversal)):
+                ids = self.check(traversal, page)
+                assert traversal.glimpsed in (None, ids), "a repeated request gave another page"
+                traversal.glimpsed = ids
+
+    def awaits_titles(self, traversal):
+        """Such a page cannot be verified until the indexer moves on, and would be a 503 after 10 s."""
+        return traversal.query.scope == "titles" and self.log.retitled_since(self.watermark)
+
+    def next_page(self, traversal):
+        query, reason = traversal.query, None
+        now = self.log.later_set(query, traversal.ceiling)
+        if traversal.rebuilt and query.scope:
+            reason = outcome = "generation_changed"
+        elif now != traversal.expected:
+            reason, outcome = "set_changed", "grown" if now > traversal.expected else "shrunk"
+        else:
+            outcome = "served"
+        self.outcomes[query.scope, outcome] += 1
+        response = self.members[query.member].try_list(
+            **query.parameters, limit=traversal.limit, cursor=traversal.cursor
+        )
+        answer = response.json()
+        assert (response.status_code, answer.get("details", {}).get("reason")) == (409 if reason else 200, reason)
+        return None if reason else answer
+
+    def check(self, traversal, page):
+        ids = [item["id"] for item in page["items"]]
+        left = traversal.expected - set(traversal.served)
+        assert page["snapshot"]["ceiling"] == traversal.ceiling
+        assert set(ids) <= left, "a session was repeated, or is not of the set"
+        assert len(set(ids)) == len(ids) == min(traversal.limit, len(left))
+        assert ("nextCursor" in page) == (len(left) > len(ids))
+        if traversal.query.scope:
+            assert page["total"] == len(traversal.expected)
+        else:
+            assert ids == self.log.feed_order(left, traversal.ceiling)[: traversal.limit]
+        for item in page["items"]:
+            session = self.log.now[item["id"]]
+            assert (item["title"], item["messageCount"]) == (session.title, len(session.messages))
+        return ids
+
+    def advance(self, traversal, page):
+        traversal.served += self.check(traversal, page)
+        traversal.cursor, traversal.glimpsed = page.get("nextCursor"), None
+        if traversal.cursor is None:
+            self.traversals.remove(traversal)
+
+
+def test_every_history_gets_the_answers_of_the_model(own_installation, indexer):
+    # Shrinking a history against real servers takes many minutes. A failing one is printed whole.
+    quick = settings(max_examples=25, stateful_step_count=30, phases=[Phase.generate], report_multiple_bugs=False)
+    outcomes = Counter()
+    run_state_machine_as_test(lambda: Machine(own_installation, indexer, outcomes), settings=quick)
+    print(outcomes)
+    unmet = [(scope, one) for scope in SCOPES for one in ("served", "grown", "shrunk") if not outcomes[scope, one]]
+    assert not unmet, "the histories are too few or too tame to show anything about these later pages"
