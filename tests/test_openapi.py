@@ -19,7 +19,7 @@ CHECKS = [
 ]
 OPERATIONS = [(method, path) for path, by_method in api.items() for method in by_method]
 MESSAGE = {"role": "user", "content": "deploy failed"}
-quick = settings(max_examples=25, phases=[Phase.generate], report_multiple_bugs=False)
+quick = settings(max_examples=60, phases=[Phase.generate], report_multiple_bugs=False)
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,7 @@ class Machine(RuleBasedStateMachine):
         self.source = self.project.member("source", publisher=True)
         self.members = {name: self.project.member(name, operator=True) for name in MEMBERS}
         self.log, self.traversals = Log(), []
-        self.indexed_at_pause = 0
+        self.indexed_at_pause, self.rebuilt = 0, False
         indexer.resume()
 
     def teardown(self):
@@ -164,10 +164,11 @@ class Machine(RuleBasedStateMachine):
             self.indexer.pause()
             self.indexed_at_pause = self.log.head
 
-    @precondition(lambda self: self.log.head % 3 == 0)  # It is the slowest step, and ends every search.
+    @precondition(lambda self: self.traversals and not self.rebuilt)  # It is the slowest step: once is enough.
     @rule()
     def reindex(self):
         self.indexer.reindex()
+        self.rebuilt = True
         self.indexed_at_pause = self.log.head
         for traversal in self.traversals:
             traversal.rebuilt = True
@@ -256,6 +257,6 @@ def test_every_history_gets_the_answers_of_the_model(own_installation, indexer):
     quick = settings(max_examples=25, stateful_step_count=30, phases=[Phase.generate], report_multiple_bugs=False)
     outcomes = Counter()
     run_state_machine_as_test(lambda: Machine(own_installation, indexer, outcomes), settings=quick)
-    print(outcomes)
     unmet = [(scope, one) for scope in SCOPES for one in ("served", "grown", "shrunk") if not outcomes[scope, one]]
+    assert outcomes["transcripts", "generation_changed"] + outcomes["titles", "generation_changed"]
     assert not unmet, "the histories are too few or too tame to show anything about these later pages"
