@@ -16,6 +16,11 @@ _RAISE_HORIZON = """
 INSERT INTO watermarks AS w (generation, project, horizon) SELECT $1, project, head FROM projects WHERE project = $2
 ON CONFLICT (generation, project) DO UPDATE SET horizon = greatest(w.horizon, excluded.horizon) RETURNING horizon
 """
+# If the project was dropped during the turn, this puts its row back, so that the turn's documents are erased too.
+_ADVANCE = """
+INSERT INTO watermarks AS w SELECT generation, $2, $3 FROM generations WHERE generation = $1
+ON CONFLICT (generation, project) DO UPDATE SET watermark = greatest(w.watermark, excluded.watermark)
+"""
 
 
 async def read(stores: Stores, generation: str, projects: Sequence[int]) -> dict[int, Marker]:
@@ -54,5 +59,4 @@ async def mark(stores: Stores, bulk: Bulk, generation: str, project: int, waterm
 
 async def advance(stores: Stores, generation: str, project: int, watermark: int) -> None:
     """Move a watermark, once its marker is searchable. It never moves back, so a stale indexer does no harm."""
-    statement = "UPDATE watermarks SET watermark = greatest(watermark, $3) WHERE generation = $1 AND project = $2"
-    await stores.db.fetch(statement, generation, project, watermark)
+    await stores.db.fetch(_ADVANCE, generation, project, watermark)

@@ -1,8 +1,6 @@
 """Settings of the API and the indexer, read from `BACKSCROLL_*` environment variables."""
 
-from pathlib import Path
-
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, FilePath, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -16,7 +14,7 @@ class Settings(BaseSettings):
     database_timeout: PositiveFloat = 30
 
     opensearch_url: str = Field(repr=False)
-    opensearch_ca_file: Path | None = None
+    opensearch_ca_file: FilePath | None = None
     opensearch_timeout: PositiveFloat = 10
     index_prefix: str = Field("backscroll", pattern="^[a-z0-9][a-z0-9_]*$")
     shards: PositiveInt = 1

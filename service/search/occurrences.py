@@ -80,7 +80,7 @@ class Scan:
         agree = self.bytes[:size] == letters[0]
         for place, letter in enumerate(letters[1:_SOUGHT_LETTERS], 1):
             agree &= self.bytes[place : size + place] == letter
-        at = agree.nonzero()[0]
+        at: Offsets = agree.nonzero()[0]
         if len(at) > _MANY_PLACES:  # Nothing starts at a small letter that follows a letter.
             at = at[~(_IS_SMALL[self.bytes[at - 1]] & _IS_SMALL[self._cased_bytes[at]])]
         return at
@@ -113,7 +113,7 @@ class Scan:
     @cached_property
     def _after_spaces(self) -> Offsets:
         spaces = self.bytes == _SPACE
-        return (spaces[:-1] > spaces[1:]).nonzero()[0] + 1
+        return np.flatnonzero(spaces[:-1] > spaces[1:]) + 1
 
     @cached_property
     def _cased_bytes(self) -> NDArray[np.uint8]:

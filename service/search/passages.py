@@ -121,10 +121,12 @@ class Passages:
         weights = ((self._terms_within(previews.CORE_LENGTH) + NEAR_SHARE * self._near) * rarities).sum(axis=0).round(3)
         highest = np.zeros(len(self._excerpts), weights.dtype)
         np.maximum.at(highest, self._owners, weights)
-        equals = (weights == highest[self._owners]).nonzero()[0]
+        equals: Offsets = (weights == highest[self._owners]).nonzero()[0]
         return equals[np.diff(self._owners[equals], prepend=-1) > 0]
 
 
 def _rarities(counts: Table) -> NDArray[np.float64]:
     """Weigh each row of a table of excerpts by how few of them have it."""
-    return np.log1p((counts.shape[1] + 1) / ((counts > 0).sum(axis=1, keepdims=True) + 0.5))
+    holding = (counts > 0).sum(axis=1, keepdims=True)
+    rarities: NDArray[np.float64] = np.log1p((counts.shape[1] + 1) / (holding + 0.5))
+    return rarities

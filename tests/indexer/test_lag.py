@@ -57,17 +57,17 @@ def test_a_deleted_match_decides_no_match_mode(behind, way):
     assert (page["matchMode"], sorted(source_ids(page))) == ("fuzzy", STAYING)
 
 
-def test_what_needs_the_indexer_is_a_503_until_it_is_back_and_own_writes_are_pending(installation, behind):
+def test_only_what_needs_the_indexer_is_a_503_until_it_is_back_and_own_writes_are_pending(installation, behind):
     bob, _ = behind
     first = bob.list(q="kelp", limit=1)
     (own,) = bob.publish(session("own", "walrus"))
     retitled = bob.patch(own, title="pelican")
     bob.project.member("ada").patch(first["items"][0]["id"], title="renamed")
-    waits = [{"q": "walrus"}, {"q": "pelican", "minSequence": retitled}, {"q": "kelp", "cursor": first["nextCursor"]}]
-    own_write, *refused = at_once(lambda params: bob.try_list(**params), waits)
+    waits = [{"q": "walrus"}, {"q": "pelican", "minSequence": retitled}]
+    own_write, refused = at_once(lambda params: bob.try_list(**params), waits)
     assert (own_write.json()["total"], own_write.json()["snapshot"]["pending"]) == (0, True)
-    for response in refused:
-        failure(response, 503)
+    failure(refused, 503)
+    assert len(bob.walk(first, q="kelp")) == first["total"]
     assert "backscroll_index_lag_sequences 278.0" in installation.http.get("/metrics").text
     indexer = installation.process("returning", "indexer")
     indexer.start()
