@@ -124,10 +124,3 @@ class Log:
 
     def feed_order(self, ids, ceiling):
         return sorted(ids, key=lambda key: (-self.states[ceiling][key].activity, key))
-
-    def retitled_since(self, sequence):
-        return any(
-            after[key].title != session.title
-            for before, after in zip(self.states[sequence:], self.states[sequence + 1 :], strict=False)
-            for key, session in before.items()
-        )

@@ -192,8 +192,6 @@ class Machine(RuleBasedStateMachine):
     @rule(limit=limits)
     def continue_traversals(self, limit):
         for traversal in list(self.traversals):
-            if self.awaits_titles(traversal):
-                self.indexer.resume()
             if page := self.next_page(traversal):
                 self.advance(traversal, page)
                 traversal.limit = limit
@@ -203,14 +201,10 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def each_open_cursor_gives_its_page_or_the_reason_why_not(self):
         for traversal in self.traversals:
-            if not self.awaits_titles(traversal) and (page := self.next_page(traversal)):
+            if page := self.next_page(traversal):
                 ids = self.check(traversal, page)
                 assert traversal.glimpsed in (None, ids), "a repeated request gave another page"
                 traversal.glimpsed = ids
-
-    def awaits_titles(self, traversal):
-        """Such a page cannot be verified until the indexer moves on, and would be a 503 after 10 s."""
-        return traversal.query.scope == "titles" and self.log.retitled_since(self.watermark)
 
     def next_page(self, traversal):
         query, reason = traversal.query, None
