@@ -34,7 +34,7 @@ def _text_properties(shelf: fields.Shelf) -> dict[str, Any]:
     return {
         **{shelf.words(source): _WORDS for source in fields.SOURCES},
         **{shelf.stems(source): _BAG for source in (fields.TITLE, fields.OPENING)},
-        **{shelf.stems(role): _BAG | {"copy_to": shelf.stems()} for role in fields.ROLES},
+        **{shelf.stems(role): _WORDS | {"index_options": "docs", "norms": False} for role in fields.ROLES},
         shelf.stems(): _BAG,
         shelf.forms(): _BAG,
     }

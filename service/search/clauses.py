@@ -29,7 +29,8 @@ def locate(shelf: fields.Shelf, sources: tuple[str, ...]) -> Sources:
     words = {shelf.words(source): PHRASE_BOOSTS.get(source, 1) for source in sources}
     if sources == fields.ROLES:
         return Sources(words, [shelf.stems()], [shelf.forms()])
-    return Sources(words, list(map(shelf.stems, sources)), list(words))
+    stems = [*map(shelf.stems, sources), *(shelf.words(source) for source in sources if source in fields.ROLES)]
+    return Sources(words, stems, list(words))
 
 
 def either(clauses: list[Json]) -> Json:

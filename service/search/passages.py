@@ -10,7 +10,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from mappings.text import DIALOGUE_WEIGHT, WEIGHTS
+from mappings.text import DIALOGUE, DIALOGUE_WEIGHT
 from service.log.blocks import ROLE_BY_LETTER, Excerpt
 from service.search import previews
 from service.search.occurrences import Offsets, Scan
@@ -48,7 +48,7 @@ class Passages:
         self._letters = "".join([excerpt.roles for excerpt in excerpts])
         by_letter = np.zeros(128)
         for role in roles:
-            by_letter[ord(role[0])] = WEIGHTS[role] / DIALOGUE_WEIGHT
+            by_letter[ord(role[0])] = 1 if role in DIALOGUE else 1 / DIALOGUE_WEIGHT
         weights *= by_letter[np.frombuffer(self._letters.encode(), np.uint8)[messages]]
 
         order = starts.argsort(kind="stable")

@@ -25,8 +25,8 @@ IN_TITLE_BONUS = 16
 ADJACENT_BOOST = 0.5
 HINT_BOOST = 0.5
 
-# The engine allows 1,024 clauses. A unit is 24 at most: a reading in four roles, for each kind of document.
-_UNITS = 36
+# The engine allows 1,024 clauses. A unit is 30 at most: one reading of a term, in each place where it stands.
+_UNITS = 32
 _MOST_TERMS = 65_536
 
 Combine = Callable[[BitMap, BitMap], BitMap]
