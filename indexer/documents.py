@@ -15,12 +15,12 @@ from service import access
 from service.database import Database
 from service.engine import Json
 from service.log import rows
-from service.log.blocks import Excerpt, excerpt_of
+from service.log.blocks import PART_BYTES, Excerpt, excerpt_of
 from service.log.rows import Session
 
 SESSIONS_PER_QUERY = 500
 PARTS_PER_QUERY = 250
-SHORTEST_PART = 1_500
+SHORTEST_PART = PART_BYTES // 11
 """In words. Without this, the short last part of a long session would score like a short session."""
 EVERYTHING = 2**63 - 1
 
@@ -104,7 +104,7 @@ def _head(session: Session, excerpt: Excerpt) -> Document:
         fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF: str(session.project),
         fields.ADMITTED: session.admitted,
         fields.AUDIENCE: access.audience(
-            shared=session.shared, owner=session.owner, readers=session.readers, status=session.status
+            session.project, session.status, shared=session.shared, owner=session.owner, readers=session.readers
         ),
         fields.SOURCE_TYPE: session.source_type,
         fields.OWNER: session.owner,

@@ -31,8 +31,10 @@ _ASCII_WORD = re.compile(f"[^ {BOUNDARY}]+")
 _RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
 # Each of these starts with one fixed character, which `re` finds many times faster than a choice.
 _ESCAPED_CHARACTERS = re.compile(r"\\\\*u[0-9a-fA-F]{4}(?:\\+u[0-9a-fA-F]{4})*")
+_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|(?:x1[bB]|033|e)\[)")
 _BACKSLASHES = re.compile(r"\\+")
-_PERCENT_ENCODED = re.compile(r"%(?:[0-7][0-9a-fA-F]|[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+)")
+_PERCENT_ENCODED = re.compile(r"%(?:[2-7][0-9a-fA-F]|0[9adAD]|([c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+))")
+_IN_A_PATH = regex.compile(r"(?r)/[^\s'\"]{0,500}")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]*([A-Za-z])|\(B)")
 _ESCAPED_ESCAPE = re.compile(r"\\\\*(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
 _HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
@@ -44,10 +46,10 @@ _LETTERS_AFTER = regex.compile(r"[\p{L}\p{N}\p{M}]*")
 
 def readable(text: str) -> str:
     """Return the text as a person would see it: escapes decoded, terminal codes gone, characters composed."""
-    if "\\" in text:
+    if "\\" in text and _ESCAPE.search(text):
         text = _ESCAPED_ESCAPE.sub("\x1b", _ESCAPED_CHARACTERS.sub(_unescape, text))
     if "%" in text:
-        text = _PERCENT_ENCODED.sub(lambda found: unquote(found[0]).replace(BOUNDARY, " "), text)
+        text = _PERCENT_ENCODED.sub(_unquote, text)
     if "\x1b" in text:
         # A colour may change inside a word. Any other code moves the cursor.
         text = _TERMINAL_CODE.sub(lambda found: "" if found[1] in ("m", "K", None) else " ", text)
@@ -55,6 +57,14 @@ def readable(text: str) -> str:
         text = _HALF_WIDTH_KANA.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
         text = unicodedata.normalize("NFC", text)
     return text
+
+
+def _unquote(found: re.Match[str]) -> str:
+    """Decode what is in a URL or before a letter. In `LIKE '%2024%'` and `i%20`, the digits are digits."""
+    text, (start, end) = found.string, found.span()
+    return (
+        unquote(found[0]) if found[1] or text[end : end + 1].isalpha() or _IN_A_PATH.match(text, 0, start) else found[0]
+    )
 
 
 def _unescape(found: re.Match[str]) -> str:

@@ -64,6 +64,8 @@ def definition(*, shards: int, replicas: int) -> dict[str, Any]:
             "gc_deletes": "0s",
             # The script that captures a set must see a head and its parts in one pass.
             "search.concurrent_segment_search.mode": "none",
+            # Each term of a query is looked up in each segment, and that is much of a small search's time.
+            "merge.policy": {"segments_per_tier": 3, "floor_segment": "64mb"},
             "analysis": _ANALYSIS,
             "similarity": {"weighted": {"type": "BM25", "k1": 1.5 * DIALOGUE_WEIGHT, "b": 0.75}},
         },

@@ -31,14 +31,14 @@ def listed(row: str, member: str, status: str) -> str:
     return f"({readable(row, member)} AND {row}.status = {status})"
 
 
-def audience(*, shared: bool, owner: str, readers: Iterable[str], status: str) -> list[str]:
+def audience(project: int, status: str, *, shared: bool, owner: str, readers: Iterable[str]) -> list[str]:
     """Return the terms of a session's document that say to whom it is listed."""
-    return [status] if shared else [f"{status} {member}" for member in (owner, *readers)]
+    return [f"{project} {status}"] if shared else [f"{project} {status} {member}" for member in (owner, *readers)]
 
 
-def audiences_of(member: str, status: str) -> list[str]:
+def audiences_of(project: int, member: str, status: str) -> list[str]:
     """Return the terms of which a document needs one to be listed to a member."""
-    return [status, f"{status} {member}"]
+    return [f"{project} {status}", f"{project} {status} {member}"]
 
 
 class Owned(Protocol):

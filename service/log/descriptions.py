@@ -50,8 +50,7 @@ def create(write: Write, sent: NewSession, now: int) -> Session:
     """Make the row of a checked session, as a root. The caller stores it."""
     number = write.take_number()
     source_type = sent.source_type or "direct"
-    first_time = sent.messages[0].at if sent.messages else now
-    started_at = cast(int, first_time if sent.started_at is None else sent.started_at)
+    started_at = cast(int, now if sent.started_at is None else sent.started_at)
     return Session(
         project=write.caller.project,
         number=number,
@@ -72,6 +71,7 @@ def create(write: Write, sent: NewSession, now: int) -> Session:
         parent_ref=_encode_parent(sent.parent_ref),
         parent_ids=_parent_ids(sent.parent_ref) if sent.parent_ref else None,
         started_at=started_at,
+        start_stated=sent.started_at is not None,
         last_activity_at=started_at,
         sequence=write.sequence,
     )

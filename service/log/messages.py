@@ -75,7 +75,10 @@ async def append(write: Write, slices: Sequence[Slice]) -> int:
 
 
 def _count(session: Session, position: int, messages: Sequence[NewMessage]) -> None:
-    latest = max(cast(list[int], [message.at for message in messages]))
+    times = cast(list[int], [message.at for message in messages])
+    if position == 1 and not session.start_stated:
+        session.started_at = times[0]
+    latest = max(times)
     session.last_activity_at = max(latest, session.last_activity_at) if session.message_count else latest
     session.message_count = position + len(messages) - 1
     roles = [message.role for message in messages]
@@ -86,8 +89,8 @@ def _count(session: Session, position: int, messages: Sequence[NewMessage]) -> N
             session.input_tokens = (session.input_tokens or 0) + usage.input_tokens
         if usage.output_tokens is not None:
             session.output_tokens = (session.output_tokens or 0) + usage.output_tokens
-    if session.opened is None and "user" in roles:
+    if session.opening_position is None and "user" in roles:
         index = roles.index("user")
-        session.opened, session.opening_position = session.sequence, position + index
+        session.opening_position = position + index
         words = messages[index].content.lstrip()[: 4 * OPENING_PREVIEW_LENGTH].split()
         session.opening_preview = " ".join(words)[:OPENING_PREVIEW_LENGTH]

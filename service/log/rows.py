@@ -32,10 +32,10 @@ class Session(msgspec.Struct, kw_only=True):
     parent_ref: str | None
     parent_ids: list[str] | None
     started_at: int
+    start_stated: bool
     last_activity_at: int
     sequence: int
     admitted: int | None = None
-    opened: int | None = None
     opening_position: int | None = None
     opening_preview: str = ""
     message_count: int = 0

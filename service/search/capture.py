@@ -5,6 +5,7 @@ A script sees each matching document once and keeps all three, which costs less 
 
 import base64
 from array import array
+from string import Template
 
 import msgspec
 import numpy as np
@@ -17,73 +18,97 @@ from service.search import queries
 from service.search.request import Search
 from service.search.terms import Match
 
-# The members; the best keys; the rank that a member must reach; and, of long sessions, the heads and the best parts.
-_INIT = "state.kept = new def[] {new BitSet(), new PriorityQueue(), new long[] {Long.MIN_VALUE}, [:], [:]}"
-
+# The members, the best keys, and the rank that a member must reach. Of long sessions: the heads that the caller may
+# see, what those heads add to the rank, and the best parts.
+_INIT = """
+state.kept = new def[] {new BitSet(), new PriorityQueue(), new long[] {Long.MIN_VALUE}, new BitSet(), [:], [:]}
+"""
 # A key is a rank above a negated number, so the greater key is the better place and the lower number wins a tie.
-_KEY = "((long) Float.floatToIntBits((float) {score}) << 32) - {number}"
-_MAP = f"""
+_SCORE_KEY = "((long) Float.floatToIntBits((float) score) << 32) - {}"
+_TIME_KEY = "BigInteger.valueOf(at).shiftLeft(32).subtract(BigInteger.valueOf(number))"
+_TIME = f"doc['{fields.LAST_ACTIVITY_AT}'].value"
+
+_MAP = Template(f"""
 def[] kept = state.kept;
 long slot = doc['{fields.SLOT}'].value;
 int number = (int) (slot >> 32);
 int part = (int) slot - 1;
 double score = _score;
 if (part >= 0) {{
-    long key = {_KEY.format(score="score", number="part")};
-    Map parts = kept[4];
+    long key = {_SCORE_KEY.format("part")};
+    Map parts = kept[5];
     def best = parts.get(number);
     if (best == null || (long) best < key) parts.put(number, key);
 }} else if (number == 0) {{
     state.marker = [doc['{fields.SEQUENCE}'].value, doc['{fields.HORIZON}'].value];
+}} else if (score >= {queries.LONG_SESSION}) {{
+    ((BitSet) kept[3]).set(number);
+    score -= {queries.LONG_SESSION};
+    if (score > 0) ((Map) kept[5]).putIfAbsent(number, 0L);
+    Map ranks = kept[4];
+    $note_head
 }} else {{
     ((BitSet) kept[0]).set(number);
-    long[] floor = kept[2];
     PriorityQueue top = kept[1];
-    %s
+    long[] floor = kept[2];
+    $place_short
 }}
-"""
-_BY_SCORE = f"""
-long key = {_KEY.format(score="score", number="number")};
-if (score >= {queries.LONG_SESSION}) {{
-    ((Map) kept[3]).put(number, Math.max(0, score - {queries.LONG_SESSION + 1}));
-}} else if (key > floor[0]) {{
-    top.add(key);
-    if (top.size() > (int) params.count) floor[0] = (long) top.poll();
-}}
-"""
-_BY_RECENCY = f"""
-long at = doc['{fields.LAST_ACTIVITY_AT}'].value;
-if (at >= floor[0]) {{
-    top.add(BigInteger.valueOf(at).shiftLeft(32).subtract(BigInteger.valueOf(number)));
-    if (top.size() > (int) params.count) floor[0] = ((BigInteger) top.poll()).shiftRight(32).longValue();
-}}
-"""
-# A long session scores what its head does and what its best part does. Painless bounds loops, but not `forEach`.
-_COMBINE = f"""
+""")
+# A long session matches if a part or its title did. Painless bounds loops, but not `forEach`.
+_COMBINE = Template("""
 def[] kept = state.kept;
-BitSet members = kept[0];
+BitSet members = kept[0], heads = kept[3];
 PriorityQueue top = kept[1];
-Map parts = kept[4];
+Map ranks = kept[4], parts = kept[5];
 int count = params.count;
-((Map) kept[3]).forEach((number, score) -> {{
-    long best = parts.getOrDefault(number, 0L);
-    double total = (double) score + Float.intBitsToFloat((int) ((best + 0xffffffffL) >> 32));
-    top.add({_KEY.format(score="total", number="(int) number")});
+parts.forEach((session, best) -> {
+    int number = session;
+    if (heads.nextSetBit(number) != number) return null;
+    members.set(number);
+    $place_long
     return top.size() > count ? top.poll() : null;
-}});
+});
 Map placed = [:];
-if (!parts.isEmpty()) top.forEach(key -> {{
+if (!parts.isEmpty()) top.forEach(key -> {
     int number = -((Number) key).intValue();
     def best = parts.get(number);
     return best == null ? null : placed.put(Integer.toString(number), -((Number) best).intValue());
-}});
-boolean dense = members.cardinality() * 40L > members.length();
+});
+boolean dense = members.cardinality() * 200L > members.length();
 String packed = dense ? Base64.getEncoder().encodeToString(members.toByteArray()) : members.toString();
 return [state.marker, packed, new ArrayList(top), placed];
-"""
+""")
+_BY_SCORE = {
+    "note_head": "if (score > 0) ranks.put(number, score);",
+    "place_short": f"""
+        long key = {_SCORE_KEY.format("number")};
+        if (key > floor[0]) {{
+            top.add(key);
+            if (top.size() > (int) params.count) floor[0] = (long) top.poll();
+        }}""",
+    "place_long": f"""
+        double score = ranks.getOrDefault(number, 0.0);
+        score += Float.intBitsToFloat((int) (((long) best + 0xffffffffL) >> 32));
+        top.add({_SCORE_KEY.format("number")});""",
+}
+_BY_RECENCY = {
+    "note_head": f"ranks.put(number, {_TIME});",
+    "place_short": f"""
+        long at = {_TIME};
+        if (at >= floor[0]) {{
+            top.add({_TIME_KEY});
+            if (top.size() > (int) params.count) floor[0] = ((BigInteger) top.poll()).shiftRight(32).longValue();
+        }}""",
+    "place_long": f"long at = ranks.get(number); top.add({_TIME_KEY});",
+}
 _SCRIPTS = {
-    by_recency: {"init_script": _INIT, "map_script": _MAP % keep, "combine_script": _COMBINE, "reduce_script": "states"}
-    for by_recency, keep in ((False, _BY_SCORE), (True, _BY_RECENCY))
+    by_recency: {
+        "init_script": _INIT,
+        "map_script": " ".join(_MAP.substitute(pieces).split()),
+        "combine_script": " ".join(_COMBINE.substitute(pieces).split()),
+        "reduce_script": "states",
+    }
+    for by_recency, pieces in ((False, _BY_SCORE), (True, _BY_RECENCY))
 }
 _NUMBER_BITS = 2**32 - 1
 

@@ -98,8 +98,8 @@ def _phrase_and_prefix(words: Words, sources: Sources) -> Json:
 def _typos(typos: tuple[Words, ...], sources: Sources) -> Json:
     if len(typos) > 1:
         return phrase(tuple(map("|".join, typos)), sources, ALTERNATIVES)
-    stems = list(dict.fromkeys(map(analysis.stem, typos[0])))
-    every = [{"terms": {field: stems, "boost": 0.01}} for field in sources.stems]
+    # Only the spellings themselves match. Their stems would let a word that the caller may not read widen the search.
+    every = [{"terms": {field: typos[0], "boost": 0.01}} for field in sources.forms]
     # As alternatives they share one rarity, so a rare misspelling does not outrank the word that was meant.
-    nearest = {"query": "|".join(stems[:RANKED_TYPOS]), "analyzer": ALTERNATIVES}
-    return {"bool": {"must": any_of(every), "should": [{"match": {field: nearest}} for field in sources.stems]}}
+    nearest = {"query": "|".join(typos[0][:RANKED_TYPOS]), "analyzer": ALTERNATIVES}
+    return {"bool": {"must": any_of(every), "should": [{"match": {field: nearest}} for field in sources.forms]}}

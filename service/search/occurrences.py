@@ -21,7 +21,8 @@ OTHER_FORM_WEIGHT = 0.75
 _SPACE = ord(" ")
 _SOUGHT_LETTERS = 3
 """So many of a word's letters are compared along the whole text, and the others only where those agree."""
-_LONGEST_ENDING = 40
+_REACH = 32
+"""No ending is this long."""
 _MANY_PLACES = 200
 _IS_SMALL = np.array([chr(code).isascii() and chr(code).isalnum() and not chr(code).isupper() for code in range(256)])
 
@@ -53,9 +54,11 @@ class Scan:
         folded, self.origins = zip(*map(fold_with_origins, cased), strict=True)
         cased = [text if at is None else pick(text, at) for text, at in zip(cased, self.origins, strict=True)]
         self.offsets = list(accumulate(map(len, folded), initial=1))
-        end = BOUNDARY * _SOUGHT_LETTERS
+        end = BOUNDARY * 2 * _REACH
         self._folded, self._cased = "".join([BOUNDARY, *folded, end]), "".join([BOUNDARY, *cased, end])
         self.bytes = np.frombuffer(b"".join(map(sketch, (BOUNDARY, *folded, end))), np.uint8)
+        self._ahead = np.ndarray((len(self.bytes) - _REACH, _REACH), np.uint8, self.bytes, strides=(1, 1))
+        """For each offset, the bytes that start there."""
 
     def find(self, term: Term, most: int | None = None) -> Occurrences:
         found = [self._judged(way, *(offsets[:most] for offsets in self._places(way))) for way in _ways(term)]
@@ -69,8 +72,8 @@ class Scan:
             starts, ends = map(np.concatenate, zip(*places, strict=True))
             if not len(starts):
                 break
-            spaced = self.bytes[ends] == _SPACE
-            ends[spaced] = self._after_spaces[self._after_spaces.searchsorted(ends[spaced])]
+            while len(spaced := (self.bytes[ends] == _SPACE).nonzero()[0]):
+                ends[spaced] += self._until(self._ahead[ends[spaced]] != _SPACE)
             places = [self._spelled(starts, ends, letters) for letters in spellings]
         starts, ends = map(np.concatenate, zip(*places, strict=True))
         return starts, ends
@@ -87,16 +90,21 @@ class Scan:
 
     def _spelled(self, starts: Offsets, at: Offsets, letters: str) -> tuple[Offsets, Offsets]:
         """Keep the places that go on with these letters, and move their ends past them."""
-        asked = np.frombuffer(sketch(letters[:_LONGEST_ENDING]), np.uint8)
-        agree = (self.bytes.take(at + np.arange(len(asked))[:, None], mode="clip") == asked[:, None]).all(axis=0)
-        return starts[agree], np.minimum(at[agree] + len(letters), len(self.bytes) - 1)
+        asked = sketch(letters[:_REACH])
+        agree = self._ahead[at, : len(asked)].view(f"S{len(asked)}")[:, 0] == asked
+        return starts[agree], np.minimum(at[agree] + len(letters), len(self._ahead) - 1)
+
+    @staticmethod
+    def _until(stops: NDArray[np.bool_]) -> Offsets:
+        stops[:, -1] = True
+        return stops.argmax(axis=1)
 
     def _judged(self, way: _Way, starts: Offsets, ends: Offsets) -> Occurrences:
         # The character before tells whether a word starts here, and the rest of the last word is its ending.
         # Unspaced characters are words whatever stands beside them.
         lead = 0 if analysis.UNSPACED_RUN.match(way.beginnings[0][0]) else 1
         if len(starts) and not analysis.UNSPACED_RUN.match(way.beginnings[-1][0]):
-            ends = np.minimum(self._gaps[self._gaps.searchsorted(ends)], ends + _LONGEST_ENDING)
+            ends = ends + self._until(self._ahead[ends] <= _SPACE)
         spans = list(map(slice, (starts - lead).tolist(), ends.tolist()))
         strings = list(map(self._cased.__getitem__, spans))
         distinct = dict(zip(strings, spans, strict=True))
@@ -105,15 +113,6 @@ class Scan:
         lengths, weights = verdicts.reshape(-1, 2)[np.fromiter(map(numbers.__getitem__, strings), np.intp)].T
         real = weights > 0
         return Occurrences(starts[real], starts[real] + lengths[real].astype(np.intp), weights[real])
-
-    @cached_property
-    def _gaps(self) -> Offsets:
-        return (self.bytes <= _SPACE).nonzero()[0]
-
-    @cached_property
-    def _after_spaces(self) -> Offsets:
-        spaces = self.bytes == _SPACE
-        return np.flatnonzero(spaces[:-1] > spaces[1:]) + 1
 
     @cached_property
     def _cased_bytes(self) -> NDArray[np.uint8]:
@@ -155,13 +154,15 @@ def _starting_with(typed: Words) -> _Way:
 
 
 def _with_any_ending(spellings: Words) -> _Way:
-    stems = set(map(analysis.stem, spellings))
+    """Match the first spelling with any ending, and the others as they are."""
+    typed, others = spellings[0], set(spellings[1:])
+    stem = analysis.stem(typed)
     beginnings: list[str] = []
-    for beginning in sorted(map(analysis.beginning, spellings)):
+    for beginning in sorted({analysis.beginning(typed), *others}):
         if not (beginnings and beginning.startswith(beginnings[-1])):
             beginnings.append(beginning)
 
     def judge(words: list[str]) -> float:
-        return 1.0 if words[0] == spellings[0] else OTHER_FORM_WEIGHT * (analysis.stem(words[0]) in stems)
+        return 1.0 if words[0] == typed else OTHER_FORM_WEIGHT * (words[0] in others or analysis.stem(words[0]) == stem)
 
     return _Way([tuple(beginnings)], 1, judge)

@@ -44,7 +44,9 @@ async def search_page(stores: Stores, caller: Caller, search: Search, view: View
         return await _Pages(stores, caller, search, view, reached).page()
     except IndexMissing:
         # A rebuild may have switched generations since the key was checked.
-        reached = await progress.read_progress(stores.db, caller.project)
+        promised, reached = reached.watermark, await progress.read_progress(stores.db, caller.project)
+        if reached.generation is not None:
+            reached = await progress.require(stores.db, caller.project, reached, promised)
         return await _Pages(stores, caller, search, view, reached).page()
 
 
@@ -79,7 +81,7 @@ class _Pages:
         return self.answer(traversals.begin(ceiling, self.search.matches[-1].mode, BitMap()), 0, [])
 
     async def settle(self, match: Match, ceiling: int) -> tuple[Capture, list[int], Loaded] | None:
-        """Capture the set and load its best rows. The index may lag on access and status, so Postgres corrects it."""
+        """Capture the set and load its best rows. The index may lag on titles and access, so Postgres corrects it."""
         search, wanted = self.search, max(self.search.limit, RANKED_AGAIN)
         found = await self.capture(search, match, ceiling, FIRST_WINDOW)
         while found.members or self.reached.head > ceiling:
@@ -88,14 +90,14 @@ class _Pages:
                 order = await self.order_more(search, match, ceiling, found.members, [], found.parts)
             parts = [found.parts.get(number, 0) for number in order[:wanted]]
             loaded = await load(self.db, search, ceiling, order[:wanted], parts)
-            changes = loaded.changes
-            if changes and (granted := changes.listed - found.members - BitMap(search.granted)):
+            changes, members = loaded.changes, found.members
+            if changes and (granted := changes.listed - members - BitMap(search.granted)):
                 search = search._replace(granted=(*search.granted, *granted))
                 found = await self.capture(search, match, ceiling, FIRST_WINDOW)
-            elif changes and (revoked := found.members & (changes.changed - changes.listed)):
-                found.settle_on(found.members - revoked)
+            elif changes and (corrected := await self.corrected(match, ceiling, members, changes, BitMap())) != members:
+                found.settle_on(corrected)
             else:
-                return (found, order, loaded) if found.members else None
+                return (found, order, loaded) if members else None
         return None
 
     async def begin(self, match: Match, ceiling: int, found: Capture, order: list[int], loaded: Loaded) -> SessionPage:
@@ -148,14 +150,19 @@ class _Pages:
     async def verify(self, traversal: Traversal, match: Match, changes: Changes) -> None:
         """Work out the set as the changes since the ceiling have left it, and compare its hash."""
         members = await traversals.load_members(self.db, traversal)
-        in_doubt = changes.listed & (changes.were_hidden - members)
-        if self.search.scope == "titles":
-            in_doubt |= changes.listed & changes.retitled
-        members -= (changes.changed - changes.listed) | in_doubt
-        if in_doubt:
-            members |= await rematch(self.db, self.search, match, traversal.ceiling, in_doubt)
+        newly_listed = changes.listed & (changes.were_hidden - members)
+        members = await self.corrected(match, traversal.ceiling, members, changes, newly_listed)
         if traversals.hash_set(members) != traversal.set_hash:
             raise paging.restart("set_changed")
+
+    async def corrected(
+        self, match: Match, ceiling: int, members: BitMap, changes: Changes, in_doubt: BitMap
+    ) -> BitMap:
+        """Take out the sessions that the caller may no longer see, and match again those in doubt or retitled."""
+        if self.search.scope == "titles":
+            in_doubt = in_doubt | (changes.listed & changes.retitled)
+        members = members - (changes.changed - changes.listed) - in_doubt
+        return members | await rematch(self.db, self.search, match, ceiling, in_doubt) if in_doubt else members
 
     async def spelled_out(self, match: Match) -> Match:
         return await with_typos(self.engine, self.index, self.search, match) if match.mode == "fuzzy" else match

@@ -1,11 +1,11 @@
 """Builds the engine query for a match. Nothing here does I/O.
 
-A query matches four kinds of document: the head of each short session that matches; the head of each long one, whose
-parts are consulted through the join; the parts that hold a term, which score the long sessions and say where their
-previews lie; and the project's marker.
+A query matches four kinds of document: the head of each short session that matches; the parts that hold a term, which
+score the long sessions and say where their previews lie; the heads of the long sessions that may match; and the
+project's marker. The capturing script puts parts and heads together.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from pyroaring import BitMap
 
@@ -17,12 +17,12 @@ from service.search.clauses import Sources, any_of, constant, either, locate, ph
 from service.search.request import Search
 from service.search.terms import Match, Term
 
-# Flags that a score carries above its relevance. The query adds 1 to each, so that rounding cannot lose one.
+# Flags that a score carries above its relevance.
 LONG_SESSION = 2048
 HOLDS_WHOLE_TEXT = 512
 
 IN_TITLE_BONUS = 16
-ADJACENT_BOOST = 0.5
+ADJACENT_BONUS = 2
 HINT_BOOST = 0.5
 
 # The engine allows 1,024 clauses. A unit is 30 at most: one reading of a term, in each place where it stands.
@@ -58,9 +58,13 @@ def build(search: Search, match: Match, ceiling: int) -> Json:
     shelf, project = fields.shelf_of(search.project), str(search.project)
     sources = locate(shelf, search.sources)
     title = locate(shelf, (fields.TITLE,)) if fields.TITLE in search.sources else None
-    allowed = [_listed(search), *as_clauses(search.filters)]
-    admitted_later = {"range": {fields.ADMITTED: {"gt": ceiling}}}
-    in_parts = {"term": {fields.PART_OF: project}}
+    allowed = {
+        "bool": {
+            "filter": [_listed(search), *as_clauses(search.filters)],
+            "must_not": {"range": {fields.ADMITTED: {"gt": ceiling}}},
+        }
+    }
+    is_part, is_long = {"term": {fields.PART_OF: project}}, {"term": {fields.LONG_HEAD_OF: project}}
 
     required = [_ranked(term, sources, title) for term in match.required]
     optional = [_ranked(term, sources, title) for term in match.optional]
@@ -70,38 +74,43 @@ def build(search: Search, match: Match, ceiling: int) -> Json:
     excluded = [any_of([term_clause(term, sources) for term in match.excluded])] if match.excluded else []
     # No word scores over 22 in a field, so dividing by the number of words keeps relevance far below the flags.
     share = 1 / sum(max(map(len, term.readings)) for term in (*match.required, *match.optional))
-    bonuses = [_whole_text(match, sources, share)] if match.whole else []
+    # The 1 keeps rounding from losing the flag.
+    bonus = HOLDS_WHOLE_TEXT + 1 if match.mode == "any" else ADJACENT_BONUS
+    bonuses = [constant(phrase(match.whole, sources), bonus / share)] if match.whole else []
+
+    def scored(must: list[Json], should: list[Json], among: Json, must_not: Sequence[Json] = ()) -> Json:
+        return {"bool": {"must": must, "should": should, "filter": among, "must_not": must_not, "boost": share}}
 
     def anywhere(clause: Json) -> Json:
         """Match the head of a long session that has this in any part, or in its title."""
-        in_a_part = {"has_child": {"type": fields.PART_RELATION, "query": {"bool": {"filter": [clause, in_parts]}}}}
+        in_a_part = {"has_child": {"type": fields.PART_RELATION, "query": {"bool": {"filter": [clause, is_part]}}}}
         return any_of([clause, in_a_part]) if title else in_a_part
 
-    short = {
-        "must": needed,
-        "should": [*extra, *bonuses],
-        "filter": [{"term": {fields.HEAD_OF: project}}, *allowed],
-        "must_not": [admitted_later, *excluded],
-    }
-    long = {
-        "must": constant({"term": {fields.LONG_HEAD_OF: project}}, (LONG_SESSION + 1) / share),
-        "should": [*required, *optional, *bonuses] if title else [],
-        "filter": [*allowed, *map(anywhere, needed)],
-        "must_not": [admitted_later, *map(anywhere, excluded)],
-    }
-    parts = {"must": any_of([*required, *optional]), "should": bonuses, "filter": in_parts}
-    documents = [{"bool": kind | {"boost": share}} for kind in (short, long, parts)]
+    long: Json = {"must": constant(is_long, LONG_SESSION), "filter": [allowed]}
+    if len(needed) == 1 and not excluded and not title:
+        # One part settles the matter, so the join can be spared, and one clause serves short sessions and parts.
+        texts = [scored(needed, [*extra, *bonuses], any_of([allowed, is_part]))]
+    else:
+        long["filter"] += map(anywhere, needed)
+        long["must_not"] = list(map(anywhere, excluded))
+        if title:
+            long["should"] = scored([any_of([*required, *optional])], bonuses, is_long)
+        texts = [
+            scored(needed, [*extra, *bonuses], allowed, [*excluded, is_long] if title else excluded),
+            scored([any_of([*required, *optional])], bonuses, is_part),
+        ]
     # A `scripted_metric` keeps the first scorer that it is given, while Lucene changes scorers in the course of a plain
     # disjunction, and the script would then read wrong scores. This wrapper has one scorer throughout.
-    return {"function_score": {"query": either([*documents, {"term": {fields.MARKER_OF: project}}])}}
+    return {"function_score": {"query": either([*texts, {"bool": long}, {"term": {fields.MARKER_OF: project}}])}}
 
 
 def _listed(search: Search) -> Json:
-    ways: list[Json] = [{"term": {fields.AUDIENCE: name}} for name in access.audiences_of(search.member, search.status)]
-    slots = list(map(fields.slot, search.granted))
-    ways += [
-        {"terms": {fields.SLOT: slots[start : start + _MOST_TERMS]}} for start in range(0, len(slots), _MOST_TERMS)
-    ]
+    audiences = access.audiences_of(search.project, search.member, search.status)
+    ways: list[Json] = [{"term": {fields.AUDIENCE: audience}} for audience in audiences]
+    for start in range(0, len(search.granted), _MOST_TERMS):
+        slots = {"terms": {fields.SLOT: list(map(fields.slot, search.granted[start : start + _MOST_TERMS]))}}
+        in_project = any_of([{"term": {kind: str(search.project)}} for kind in (fields.HEAD_OF, fields.LONG_HEAD_OF)])
+        ways.append({"bool": {"filter": [slots, in_project]}})
     return any_of(ways)
 
 
@@ -119,13 +128,6 @@ def _needing_one(optional: list[Json], hints: list[Json]) -> Json:
         if hints
         else any_of(optional)
     )
-
-
-def _whole_text(match: Match, sources: Sources, share: float) -> Json:
-    in_order = phrase(match.whole, sources)
-    if match.mode == "any":
-        return constant(in_order, (HOLDS_WHOLE_TEXT + 1) / share)
-    return {"bool": {"must": in_order, "boost": ADJACENT_BOOST}}
 
 
 def _units(term: Term) -> int:

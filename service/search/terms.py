@@ -56,14 +56,14 @@ class Match(NamedTuple):
 
 
 def read_terms(text: str) -> list[Term]:
-    text = analysis.readable(text)
+    """Operators count only as they were typed, so escapes are decoded after they have been read."""
     if _LINE_BREAK.search(text.strip()):
         return list(_plain_terms(text.split(), prefixes=False))
     terms: list[Term] = []
     for index, stretch in enumerate(_QUOTED.split(text)):
         if index % 2 == 0:
             terms += _plain_terms(stretch.split(), prefixes=True)
-        elif readings := _readings(stretch):
+        elif readings := _readings(analysis.readable(stretch)):
             terms.append(Term("quoted", readings))
     return terms
 
@@ -91,11 +91,12 @@ def plan(q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> list[Mat
 
 
 def _plain_terms(chunks: Iterable[str], *, prefixes: bool) -> Iterator[Term]:
-    for chunk in chunks:
+    for typed in chunks:
+        chunk = analysis.readable(typed)
         if not (readings := _readings(_POSSESSIVE.sub("", chunk))):
             continue
         words = readings[0]
-        if prefixes and chunk.endswith("*") and not analysis.UNSPACED_RUN.match(words[-1]):
+        if prefixes and typed.endswith("*") and not analysis.UNSPACED_RUN.match(words[-1]):
             yield Term("prefix", readings, chunk)
         elif len(words) == 2 and "".join(words) in analysis.UNSPACED_RUN.findall(fold(chunk)):
             yield Term("pair", readings, chunk)

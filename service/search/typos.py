@@ -1,6 +1,6 @@
 """Finds the indexed words that a query's words may be typos of.
 
-The suggester sees every project's words. They only widen what is searched for, and no answer shows them.
+The suggester sees the words of sessions that the caller may not read. Those match nothing that the caller is shown.
 """
 
 from mappings import analysis

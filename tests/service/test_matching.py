@@ -39,6 +39,14 @@ def marked(item):
         ("denied", r'{"error": "{\"log\": \"no\\ndenied\"}"}', ["denied"], "undenied"),
         ("zurich", r'{"city": "Z\u00fcrich"}', ["Zürich"], "rich"),
         ("runbook", "see /wiki/my%20runbook", ["runbook"], "run book"),
+        ("2024", "LIKE '%2024%'", ["2024"], "LIKE '%24%'"),
+        ("2024", "/files/report%202024.pdf", ["2024"], "202024"),
+        (
+            "x.org/?q=%22pool%20size%22%2A",
+            'x.org/?q="pool size"',
+            ['x.org/?q="pool size'],
+            "pool size x.org/?q=pool+sizes",
+        ),
         ("failed", "\x1b[31mfail\x1b[0med", ["failed"], "ailed"),
         ("🚀", "ship it🚀🚀", ["🚀🚀"], "ship it 🎉"),
         ("ホテル", "明日のﾎﾃﾙです", ["ホテル"], "ホテイル"),
@@ -82,6 +90,15 @@ def test_the_mode_does_not_depend_on_sessions_that_the_caller_may_not_read(ada, 
     bob.publish(session("his", "reservation"))
 
     assert (ada.search("reservaton")["matchMode"], bob.search("reservaton")["matchMode"]) == ("all", "fuzzy")
+
+
+def test_a_typo_is_not_widened_by_a_word_that_the_caller_may_not_read(ada, bob):
+    bob.publish(session("his", "deploy"))
+    before = bob.search("deploymnets")
+    ada.publish(session("hers", "deployments"))
+    after = bob.search("deploymnets")
+
+    assert (after["total"], after["matchMode"]) == (before["total"], before["matchMode"]) == (0, "any")
 
 
 def test_expansions_are_complete_however_many_other_words_crowd_them(ada, bob):

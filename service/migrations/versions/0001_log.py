@@ -65,10 +65,10 @@ CREATE TABLE sessions (
     parent_ref text,  -- JSON, in vocabulary 1
     parent_ids text[],
     started_at bigint NOT NULL,
+    start_stated boolean NOT NULL,  -- if not, a root takes the time of its first message once that comes
     last_activity_at bigint NOT NULL,
     sequence bigint NOT NULL,  -- of the last change that the index must see
     admitted bigint,
-    opened bigint,  -- the sequence of the opening message
     opening_position integer,
     opening_preview text NOT NULL,
     message_count integer NOT NULL,
