@@ -66,6 +66,8 @@ def definition(*, shards: int, replicas: int) -> dict[str, Any]:
             "search.concurrent_segment_search.mode": "none",
             # Each term of a query is looked up in each segment, and that is much of a small search's time.
             "merge.policy": {"segments_per_tier": 3, "floor_segment": "64mb"},
+            # By default a refresh waits up to 10 s for small segments to merge.
+            "merge_on_flush.enabled": False,
             "analysis": _ANALYSIS,
             "similarity": {"weighted": {"type": "BM25", "k1": 1.5 * DIALOGUE_WEIGHT, "b": 0.75}},
         },

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain, filterfalse
 
 from mappings import analysis, fields
+from mappings.analysis import stem
 from mappings.letters import BOUNDARY, fold
 
 DIALOGUE_WEIGHT = 3
 """How many times a word of dialogue counts, where one of tool output or of a system prompt counts once."""
-DIALOGUE = ("user", "assistant", fields.TITLE, fields.OPENING)
+DIALOGUE = ("user", "assistant")
 
 # No query holds these, so a phrase cannot cross the first, and the second adds only length.
 _GAP = "|"
@@ -30,47 +32,46 @@ def text_fields(project: int, texts: Mapping[str, str], *, shortest: int = 0) ->
     """
     shelf = fields.shelf_of(project)
     document = {}
-    dialogue: list[str] = []
-    other: list[str] = []
-    every_pair: set[str] = set()
+    merged: dict[str, int] = {}
+    merged_pairs: dict[str, int] = {}
+    length = 0
     for source, text in texts.items():
-        words, pairs = _analyze(text)
-        document[shelf.words(source)] = " ".join(words)
+        document[shelf.words(source)], words, pairs = _analyze(text)
         if source in fields.ROLES:
-            distinct = set(words)
-            document[shelf.stems(source)] = " ".join({*map(analysis.stem, distinct), *pairs} - distinct)
-            (dialogue if source in DIALOGUE else other).extend(words + pairs)
-            every_pair.update(pairs)
+            document[shelf.stems(source)] = " ".join([*filterfalse(words.__contains__, map(stem, words)), *pairs])
+            weight = DIALOGUE_WEIGHT if source in DIALOGUE else 1
+            _add(merged, words, weight)
+            _add(merged_pairs, pairs, weight)
+            length += words.total() if shortest else 0
         else:
-            counts = _count(words + pairs, [])
-            document[shelf.stems(source)] = _bag(map(analysis.stem, counts), counts.values())
-    counts = _count(dialogue, other)
-    if (missing := shortest - len(dialogue) - len(other)) > 0:
-        counts[_FILLER] = missing * DIALOGUE_WEIGHT
-    document[shelf.stems()] = _bag(map(analysis.stem, counts), counts.values())
-    for pair in every_pair:  # A pair has no other form, and is no word that a prefix or a typo could mean.
-        del counts[pair]
-    long_words = max(map(len, counts), default=0) > analysis.LONGEST_WORD
-    document[shelf.forms()] = _bag(map(analysis.form, counts) if long_words else counts, counts.values())
+            counts = [count * DIALOGUE_WEIGHT for count in (*words.values(), *pairs.values())]
+            document[shelf.stems(source)] = _bag([*map(stem, words), *pairs], counts)
+    if length < shortest:
+        merged[_FILLER] = (shortest - length) * DIALOGUE_WEIGHT
+    document[shelf.stems()] = _bag(map(stem, merged), merged.values()) + _bag(merged_pairs, merged_pairs.values())
+    long_words = max(map(len, merged), default=0) > analysis.LONGEST_WORD
+    document[shelf.forms()] = _bag(map(analysis.form, merged) if long_words else merged, merged.values())
     return document
 
 
-def _analyze(text: str) -> tuple[list[str], list[str]]:
-    """Return the words in order, in the plain reading and then the other, and the pairs of unspaced characters."""
+def _analyze(text: str) -> tuple[str, Counter[str], Mapping[str, int]]:
+    """Return the words in order, in the plain reading and then the other, their counts, and the counts of pairs."""
     text = analysis.readable(text)
     folded = fold(analysis.blank_escapes(text))
     if others := analysis.other_readings(text):
         folded = f"{folded}{BOUNDARY}{fold(others)}"
-    runs = () if folded.isascii() else analysis.UNSPACED_RUN.findall(folded)
-    words = analysis.space_out(folded).replace(BOUNDARY, f" {_GAP} ").split()
-    return words, [pair for run in runs for pair in analysis.pairs(run)]
+    in_order = analysis.space_out(folded).replace(BOUNDARY, f" {_GAP} ")
+    words = Counter(in_order.split())
+    words.pop(_GAP, None)
+    if folded.isascii():
+        return in_order, words, {}
+    return in_order, words, Counter(chain.from_iterable(map(analysis.pairs, analysis.UNSPACED_RUN.findall(folded))))
 
 
-def _count(dialogue: list[str], other: list[str]) -> Counter[str]:
-    counts = Counter({word: count * DIALOGUE_WEIGHT for word, count in Counter(dialogue).items()})
-    counts.update(other)
-    counts.pop(_GAP, None)
-    return counts
+def _add(totals: dict[str, int], counts: Mapping[str, int], weight: int) -> None:
+    so_far = totals.get
+    for term, count in counts.items():
+        totals[term] = so_far(term, 0) + count * weight
 
 
 def _bag(terms: Iterable[str], counts: Iterable[int]) -> str:

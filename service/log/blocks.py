@@ -90,7 +90,7 @@ def pack(session: Session, position: int, messages: Sequence[NewMessage]) -> Ite
         )
 
     for index, message in enumerate(messages):
-        text = f"{message.name or ''}\0{message.content}\0".encode()
+        text = b"%s\0%s\0" % (message.name.encode() if message.name else b"", message.content.encode())
         extra = _encode_extra(message) if message.usage or message.evidence or message.name == "" else b""
         needed = len(text) + len(extra)
         if session.last_part_size + size + needed > PART_BYTES:

@@ -164,4 +164,4 @@ def _unpack(numbers: str) -> BitMap:
     if numbers.startswith("{"):
         return BitMap(msgspec.json.decode(f"[{numbers[1:-1]}]"))
     bits = np.unpackbits(np.frombuffer(base64.b64decode(numbers), dtype=np.uint8), bitorder="little")
-    return BitMap(array("I", np.flatnonzero(bits.view(bool)).astype(np.uint32).tobytes()))
+    return BitMap(array("I", bits.view(bool).nonzero()[0].astype(np.uint32).tobytes()), optimize=False)
