@@ -56,7 +56,7 @@ def import_(
     and the native format. Importing again adds only what is new. Returns once the sessions are searchable.
     """
     # The formats are loaded only when wanted, since listing the commands loads this module too.
-    from backscroll.importers import importing, reading
+    from backscroll.importers import importing
     from backscroll.importers.ledger import Ledger
 
     options = Options(visibility, owner, format, encoding, date_order)
@@ -72,21 +72,17 @@ def import_(
             tell("Further errors are only counted.")
 
     def progress() -> tuple[str, int, int]:
-        return f"{doing} {counted(report.found, 'session')}", report.bytes_read, report.bytes_total
+        return f"{report.stage} {counted(report.found, 'session')}", report.bytes_read, report.bytes_total
 
-    report, doing = Report(on_error), "Reading"
+    report = Report(on_error)
     try:
         with _progress(progress):
             if dry_run:
-                importing.rehearse(reading.read_paths(paths, options, report), options, report)
+                importing.rehearse(paths, options, report)
             else:
                 with Client.from_environment() as client:
                     ledger = Ledger(data_folder() / "imports", client, options, fresh=recheck)
-                    sessions = reading.read_paths(paths, options, report, ledger=ledger)
-                    sequence = importing.publish(client, sessions, options, report)
-                    doing = "Indexing"
-                    importing.wait_for(client, sequence)
-                    ledger.save(report)
+                    importing.import_paths(client, paths, options, report, ledger)
     except (Problem, KeyboardInterrupt):
         if report.found and not dry_run:
             _print_summary(report)
@@ -104,6 +100,7 @@ def import_(
     )
 )
 def export(
+    context: typer.Context,
     words: Annotated[list[str] | None, Argument(metavar="[WORDS]...", help="Export only what these find.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write here, compressed if it ends in .gz.")
@@ -127,20 +124,8 @@ def export(
     """
     from backscroll.importers import exporting
 
-    query = filters.session_query(
-        q=" ".join(words) if words else None,
-        scope=scope or ("transcripts" if words else None),
-        match=match,
-        exclude=exclude,
-        role=role,
-        source_type=source_type,
-        started_after=started_after,
-        started_before=started_before,
-        owner=owner,
-        chat_session_id=chat_session_id,
-        model_id=model_id,
-        parent_id=parent_id,
-    )
+    text = " ".join(words) if words else None
+    query = filters.query_of(context, q=text, scope=scope or ("transcripts" if words else None))
     ids: list[str] = []
     written = 0
     # A progress bar would be drawn through sessions that go to the same terminal.

@@ -3,34 +3,28 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from backscroll.client import Client
 from backscroll.errors import ExitCode, Problem
 from backscroll.importers import access
 from backscroll.importers.delivery import Mark
+from backscroll.importers.ledger import Ledger
 from backscroll.importers.model import Broken, Session
 from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
 from backscroll.importers.sender import Key, Sender
 from service.wire.answers import Identity
-from service.wire.requests import NewSession
 
 
-def import_paths(client: Client, paths: Iterable[Path], options: Options | None = None) -> Report:
+def import_paths(
+    client: Client, paths: Iterable[Path], options: Options, report: Report, ledger: Ledger | None = None
+) -> None:
     """Import files and folders, and return once their sessions are searchable."""
-    options, report = options or Options(), Report()
-    wait_for(client, publish(client, read_paths(paths, options, report), options, report))
-    return report
-
-
-def import_sessions(client: Client, sessions: Iterable[NewSession], options: Options | None = None) -> Report:
-    """Like `import_paths`, for sessions that are already read."""
-    report = Report()
-    read = (Session(replace(each, messages=None), each.messages or [], each.chat_session_id) for each in sessions)
-    wait_for(client, publish(client, read, options or Options(), report))
-    return report
+    if sequence := publish(client, read_paths(paths, options, report, ledger=ledger), options, report):
+        report.stage = "Indexing"
+        client.wait_until_searchable(sequence)
+    if ledger:
+        ledger.save(report)
 
 
 def publish(
@@ -49,14 +43,9 @@ def publish(
     return sender.sequence
 
 
-def wait_for(client: Client, sequence: int) -> None:
-    if sequence:
-        client.wait_until_searchable(sequence)
-
-
-def rehearse(sessions: Iterable[Session], options: Options, report: Report) -> None:
+def rehearse(paths: Iterable[Path], options: Options, report: Report) -> None:
     """Count what an import would send, without a server."""
-    for session in _importable(sessions, options, None, report):
+    for session in _importable(read_paths(paths, options, report), options, None, report):
         report.messages += sum(1 for _ in session.messages)
 
 

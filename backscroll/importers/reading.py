@@ -3,15 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from backscroll.errors import ExitCode, Problem
 from backscroll.importers import formats, sources
 from backscroll.importers.ledger import Ledger
 from backscroll.importers.model import Broken, Session
 from backscroll.importers.options import Options
 from backscroll.importers.report import Report
-from service.wire.requests import NewSession
 
 # A smaller import is quick anyway, and only the server can tell an unchanged session from a deleted one.
 _LEDGER_BYTES = 1024 * 1024
@@ -35,16 +31,6 @@ def read_paths(
             yield from _unless_unchanged(file, _read_file(file, options, report, was_named), ledger, report)
         else:
             yield from _read_file(file, options, report, was_named)
-
-
-def read_native(path: Path) -> Iterator[NewSession]:
-    """The sessions of a native file, each whole in memory. A broken line is a `Problem`."""
-
-    def stop(error: str) -> None:
-        raise Problem(error, ExitCode.BAD_INPUT)
-
-    for session in read_paths([path], Options(format="native"), Report(stop)):
-        yield replace(session.head, messages=list(session.messages))
 
 
 def _size(file: Path) -> int:

@@ -1,23 +1,36 @@
 """Streams the records of JSON Lines, of a JSON array, or of indented objects one after another."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import accumulate, chain, groupby, islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import ijson
 import msgspec
 
+from backscroll.importers.documents import STRING, Cutter
 from backscroll.importers.model import Broken
 from backscroll.importers.sources import Source
 from service.wire.text import mend_escapes
 
 Shape = TypeVar("Shape")
-# A record's JSON. A very long line comes in pieces, so that a format may stream it.
+# A record's JSON. A very long one comes in pieces, so that a format may stream it.
 Record = bytes | bytearray | Iterator[bytearray]
 
-RECORD_BYTES = 64 * 1024 * 1024
+# What a decoded record may take in memory. Several copies are alive while it is turned into messages.
+RECORD_BYTES = 40 * 1024 * 1024
+_TOO_LARGE = (
+    f"the record is over the limit of {RECORD_BYTES >> 20} MB in memory, "
+    "where a text with an emoji takes 4 bytes a character"
+)
+# A native message of the greatest size may be three times as long in escapes.
+_UNBROKEN_BYTES = 50 * 1024 * 1024
+_TOKEN_BYTES = 32
+_TOKEN = re.compile(STRING + rb"|[{\[,]", re.DOTALL)
+_FOUR_BYTES_WIDE = re.compile(rb"[\xf0-\xf4]|\\u[dD][89abAB]")
+_TWO_BYTES_WIDE = re.compile(rb"[\xc4-\xef]|\\u(?!00)")
 _LONG_LINE = 4 * 1024 * 1024
 _PIECE_LENGTH = 256 * 1024
 _SAMPLES = 30
@@ -66,8 +79,17 @@ def whole(record: Record) -> bytes | bytearray:
     for piece in record:
         data += piece
         if len(data) > RECORD_BYTES:
-            raise Broken(f"the line is over {RECORD_BYTES >> 20} MB, the limit for a record of this format")
+            raise Broken(_TOO_LARGE)
+    if any(size > RECORD_BYTES for size in accumulate(map(_decoded_size, _TOKEN.finditer(data)))):
+        raise Broken(_TOO_LARGE)
     return data
+
+
+def _decoded_size(token: re.Match[bytes]) -> int:
+    """Python gives every character of a string the room that its widest needs."""
+    span = token.string, token.start(), token.end()
+    width = 4 if _FOUR_BYTES_WIDE.search(*span) else 2 if _TWO_BYTES_WIDE.search(*span) else 1
+    return _TOKEN_BYTES + width * (token.end() - token.start())
 
 
 def decode(data: bytes | bytearray, shape: type[Shape]) -> Shape:
@@ -122,8 +144,8 @@ def _is_document(head: str) -> bool:
     return first.startswith("{") and not first.rstrip().endswith("}") and rest.lstrip("\r\n")[:1] in (" ", "\t", '"')
 
 
-def _bytes(text: str) -> bytearray:
-    return mend_escapes(bytearray(text, "utf-8", "surrogateescape"))
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
 
 
 def _partial(text: str) -> Any:
@@ -137,17 +159,20 @@ def _partial(text: str) -> Any:
     return getattr(builder, "value", None)
 
 
-def _pieces(texts: Iterator[str]) -> Iterator[bytearray]:
-    """Text as mended bytes. Pieces end at a quotation mark, so that no escape is cut in two."""
-    held: list[str] = []
-    for text in texts:
-        before, mark, after = text.rpartition('"')
+def _pieces(chunks: Iterable[bytes]) -> Iterator[bytearray]:
+    """Mended bytes. Pieces end at a quotation mark, so that no escape is cut in two."""
+    held = bytearray()
+    for chunk in chunks:
+        before, mark, after = chunk.rpartition(b'"')
         if mark:
-            yield _bytes("".join([*held, before, mark]))
-            held.clear()
-        held.append(after)
-    if rest := "".join(held):
-        yield _bytes(rest)
+            held += before + mark
+            yield mend_escapes(held)
+            held = bytearray()
+        held += after
+        if len(held) > _UNBROKEN_BYTES:
+            raise Broken(_TOO_LARGE)
+    if held:
+        yield mend_escapes(held)
 
 
 def _lines(source: Source) -> Iterator[tuple[int, Record]]:
@@ -162,41 +187,27 @@ def _lines(source: Source) -> Iterator[tuple[int, Record]]:
         line += 1
         if len(text) == _LONG_LINE and not text.endswith(("\n", "\r")):
             rest = rest_of_line()
-            yield line, _pieces(chain([text], rest))
+            yield line, _pieces(map(_bytes, chain([text], rest)))
             for _ in rest:
                 pass
         # Files joined with `cat` keep their byte-order marks.
         elif text := text.strip(" \t\r\n\ufeff"):
-            yield line, _bytes(text)
+            yield line, mend_escapes(bytearray(_bytes(text)))
 
 
 def _document(source: Source) -> Iterator[tuple[int, Record]]:
-    """The parser is fed a line at a time, since it cannot say on which line a record began or an error lies."""
-    found = ijson.sendable_list()
-    prefix = "item" if source.head.lstrip().startswith("[") else ""
-    parser = ijson.items_coro(found, prefix, multiple_values=True)
-    line, start = 1, 0
-
-    def take() -> Iterator[tuple[int, Record]]:
-        for index, value in enumerate(found):
-            began = line if index or not start else start
-            try:
-                yield began, encode(value)
-            except Broken as error:
-                source.broken(began, error)
-        found.clear()
-
-    try:
-        for piece in _pieces(iter(lambda: source.text.read(_PIECE_LENGTH), "")):
-            for part in bytes(piece).splitlines(keepends=True):
-                parser.send(part)
-                if not start and b"{" in part:
-                    start = line
-                if found:
-                    yield from take()
-                    start = line if part.rfind(b"{") > part.rfind(b"}") else 0
-                line += part[-1] in b"\r\n"
-        parser.close()
-    except (ijson.JSONError, ValueError) as error:
-        yield from take()
-        source.broken(line, f"{syntax_fault(error)}. The rest of the file cannot be read")
+    cutter = Cutter()
+    chunks = map(_bytes, iter(lambda: source.text.read(_PIECE_LENGTH), ""))
+    for place, group in groupby(cutter.cut(chunks), itemgetter(0)):
+        fragments, data = map(itemgetter(1), group), bytearray()
+        for fragment in fragments:
+            data += fragment
+            if len(data) >= _LONG_LINE:
+                yield place.line, _pieces(chain([bytes(data)], fragments))
+                break
+        else:
+            if not cutter.is_inside(place):
+                yield place.line, mend_escapes(data)
+    if line := cutter.unfinished_at:
+        cause = "the file is cut short, or a brace or quotation mark is unpaired"
+        source.broken(line, f"not valid JSON ({cause}). The rest of the file cannot be read")

@@ -26,6 +26,7 @@ class Report:
     on_error: Callable[[str], None] = lambda line: None
     errors: int = 0
 
+    stage: str = "Reading"
     bytes_total: int = 0
     bytes_read: int = 0
     files: Counter[str] = field(default_factory=Counter)

@@ -105,7 +105,7 @@ def _members(stream: IO[bytes], name: str, options: Options, report: Report, dep
                 continue
             member_name = f"{name}/{member.filename}"
             try:
-                inner = archive.open(member.filename)
+                inner = archive.open(member)
             except (RuntimeError, *READ_ERRORS) as error:  # The first is for a password or an unknown compression.
                 report.error(member_name, f"cannot be read: {error}")
                 continue

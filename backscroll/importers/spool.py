@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from backscroll.importers.delivery import slices
 from service.wire.requests import NewMessage
 
 _HELD_BYTES = 8 * 1024 * 1024
@@ -48,7 +49,8 @@ class Spool:
         if self._database is None:
             self._database = sqlite3.connect("")
             self._database.executescript("CREATE TABLE runs (key TEXT, run BLOB); CREATE INDEX by_key ON runs (key)")
-        runs = ((key, msgspec.msgpack.encode(messages)) for key, messages in self._held.items())
+        # A row is copied several times on its way in and out, so it is kept short.
+        runs = ((key, msgspec.msgpack.encode(run)) for key, held in self._held.items() for run in slices(held))
         self._database.executemany("INSERT INTO runs VALUES (?, ?)", runs)
         self._held, self._held_bytes = {}, 0
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from backscroll.importers.importing import import_paths
 from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
@@ -33,6 +34,13 @@ def read(*paths, **options):
         replace(each.head, messages=list(each.messages)) for each in read_paths(paths, Options(**options), report)
     ]
     return Read(sessions, report, errors)
+
+
+def imported(client, paths, **options):
+    """The report of importing these paths."""
+    report = Report()
+    import_paths(client, paths, Options(**options), report)
+    return report
 
 
 def turns(session):

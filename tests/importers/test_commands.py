@@ -40,6 +40,13 @@ def test_what_is_piped_in_can_be_exported_whole_or_by_a_search(command, tmp_path
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_export_obeys_the_filters_of_search(command, tmp_path):
+    records = [native("a", "x", modelId="m"), native("b", "x", modelId="m", status="archived"), native("c", "x")]
+    command("import", write_lines(tmp_path / "f", *records))
+    assert json.loads(command("export", "--model", "m", "--status", "archived").stdout)["id"] == "b"
+    assert json.loads(command("export", "x", "--role", "user", "--chat-session-id", "c").stdout)["id"] == "c"
+
+
 def test_a_failed_export_leaves_the_earlier_file(command, tmp_path):
     path = write_lines(tmp_path / "backup.jsonl", "earlier")
     assert command("export", "--after", "soon", "-o", path).returncode == 2

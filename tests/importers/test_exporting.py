@@ -6,10 +6,9 @@ from functools import partial
 
 from backscroll.client import Client
 from backscroll.importers.exporting import list_ids, write_sessions
-from backscroll.importers.importing import import_paths
 from service.wire import limits
 from service.wire.requests import SessionPatch, SessionQuery
-from tests.importers.support import SAMPLES, items, native, write_lines
+from tests.importers.support import SAMPLES, imported, items, native, write_lines
 
 BOTH = ["active", "archived"]
 
@@ -36,7 +35,7 @@ def test_an_export_imported_by_a_publisher_exports_the_same(installation, projec
         native("room", "x", readers=["bob"]),
         native("hidden", "x", owner="bob"),
     ]
-    import_paths(connect("ada", publisher=True), [SAMPLES, write_lines(tmp_path / "f", *records)])
+    imported(connect("ada", publisher=True), [SAMPLES, write_lines(tmp_path / "f", *records)])
     operator = connect("ada", operator=True)
     operator.note(items(operator)["long"].id, "A private note", "1")
 
@@ -49,13 +48,13 @@ def test_an_export_imported_by_a_publisher_exports_the_same(installation, projec
     (tmp_path / "export").write_bytes(b"".join(lines))
     connect_there = partial(Client, installation.url, installation.project().key("ada", publisher=True))
     with connect_there() as there:
-        assert import_paths(there, [tmp_path / "export"]).errors == 0
+        assert imported(there, [tmp_path / "export"]).errors == 0
     assert exported(connect_there) == lines
 
 
 def test_listing_completes_though_every_page_is_followed_by_a_change(ada, connect, tmp_path, monkeypatch):
     records = [native(str(number), "word", startedAt=1_000 + number // 2) for number in range(40)]
-    import_paths(ada, [write_lines(tmp_path / "f", *records)])
+    imported(ada, [write_lines(tmp_path / "f", *records)])
     ids = {item.id for item in items(ada).values()}
     monkeypatch.setattr(limits, "PAGE_SIZE", 4)
     writer, restless, sessions = connect("ada"), items(ada)["20"].id, ada.sessions
@@ -76,12 +75,12 @@ def test_listing_completes_though_every_page_is_followed_by_a_change(ada, connec
 
 def test_a_search_does_not_take_looser_matches_from_the_archive(ada, tmp_path):
     records = [native("both", "sushi berkeley"), native("one", "sushi oakland", status="archived")]
-    import_paths(ada, [write_lines(tmp_path / "f", *records)])
+    imported(ada, [write_lines(tmp_path / "f", *records)])
     assert list_ids(ada, SessionQuery(q="sushi berkeley", scope="transcripts"), BOTH) == [items(ada)["both"].id]
 
 
 def test_a_session_deleted_after_it_was_listed_is_passed_over(installation, project, ada, tmp_path):
-    import_paths(ada, [write_lines(tmp_path / "f", native("a", "x"), native("b", "x"))])
+    imported(ada, [write_lines(tmp_path / "f", native("a", "x"), native("b", "x"))])
     ids, output = [items(ada)[id].id for id in "ab"], io.BytesIO()
     ada.delete(ids[0])
     assert list(write_sessions(partial(Client, installation.url, project.key("ada")), ids, output)) == [False, True]

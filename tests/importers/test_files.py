@@ -7,11 +7,9 @@ import zipfile
 
 import pytest
 
-from backscroll.errors import Problem
 from backscroll.importers import records, spool
-from backscroll.importers.reading import read_native
 from service.wire import limits
-from tests.importers.support import SAMPLES, native, read, turns, write_lines
+from tests.importers.support import SAMPLES, log_line, native, read, turns, write_lines
 
 
 def zipped(members):
@@ -142,8 +140,39 @@ def test_a_message_past_the_limit_breaks_its_long_line_alone(tmp_path):
     assert result.ids == ["b"] and "f:1: a message may hold 16 MB" in result.errors[0]
 
 
-def test_the_strict_reader_stops_at_a_broken_line(tmp_path):
-    sessions = read_native(write_lines(tmp_path / "f", native("a", "one"), "nonsense"))
-    assert turns(next(sessions)) == [("user", "one")]
-    with pytest.raises(Problem, match="f:2: "):
-        next(sessions)
+def test_zip_members_of_one_name_are_all_read(tmp_path):
+    with zipfile.ZipFile(tmp_path / "f", "w") as archive:
+        archive.writestr("same", json.dumps(native("a", "one")))
+        with pytest.warns(UserWarning, match="Duplicate"):
+            archive.writestr("same", json.dumps(native("b", "two")))
+    assert read(tmp_path / "f").ids == ["a", "b"]
+
+
+@pytest.mark.parametrize("layout", ["\n".join, lambda lines: f"[{','.join(lines)}]"], ids=["lines", "array"])
+@pytest.mark.parametrize("escaped", [True, False])
+def test_a_record_too_large_for_memory_costs_that_record_alone(layout, escaped, tmp_path):
+    texts = ["one", "x" * (records.RECORD_BYTES // 4) + "😀", "two"]
+    lines = [json.dumps(log_line(text, text[:3]), ensure_ascii=escaped) for text in texts]
+    result = read(write_lines(tmp_path / "f", layout(lines)))
+    (error,) = result.errors
+    assert turns(result.sessions[0]) == [("user", "one"), ("user", "two")] and "limit of 40 MB" in error
+
+
+@pytest.mark.parametrize(
+    "bad", ['{"id": "bad",, "messages": []}', '{"id": "a\nb \\q"}', '{"id": "bad", "messages": [}', "nonsense", '"{"']
+)
+@pytest.mark.parametrize("piece", [1, 7, 1000])
+def test_a_syntax_error_in_an_array_costs_that_element_alone(bad, piece, tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "_PIECE_LENGTH", piece)
+    text = '} \\" {{ \\'
+    elements = [json.dumps(native("a", text)), bad, json.dumps(native("b", text))]
+    result = read(write_lines(tmp_path / "f", "[" + ",\r\n".join(elements) + "]"))
+    (error,) = result.errors
+    assert [turns(session) for session in result.sessions] == [[("user", text)]] * 2 and "f:2: " in error
+
+
+@pytest.mark.parametrize("end", ["", ",", ', {"id": "open, "messages": []}]', ', {"id": "open", {"id": "b"}]'])
+def test_an_array_that_never_closes_is_reported(end, tmp_path):
+    result = read(write_lines(tmp_path / "f", "[" + json.dumps(native("a", "one")) + end))
+    (error,) = result.errors
+    assert result.ids == ["a"] and "rest of the file" in error

@@ -216,3 +216,36 @@ def test_other_projects_samples_import_whole(shared):
         ("user", "hello"),
         ("assistant", "Hi there"),
     ]
+
+
+def saying(id, **message):
+    return {"id": id, "messages": [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "x", **message}]}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [native("a", "hi", status="archived"), native("a", "hi", context={}), saying("a", usage={"inputTokens": 1})],
+)
+def test_a_native_field_makes_a_line_native_despite_a_misspelt_field_or_no_id(record, tmp_path):
+    (error,) = read(write_lines(tmp_path / "f", record | {"titel": "x"})).errors
+    assert "titel" in error
+    result = read(write_lines(tmp_path / "f", {name: value for name, value in record.items() if name != "id"}))
+    assert (len(result.sessions), result.errors, result.report.files) == (1, [], {"native": 1})
+
+
+@pytest.mark.parametrize("message", [{"content": None}, {"weight": 0}, {"role": "developer"}])
+def test_an_id_does_not_make_an_openai_line_native(message, tmp_path):
+    result = read(write_lines(tmp_path / "f", saying("a", **message)))
+    assert (result.ids, result.errors, result.report.files) == (["a"], [], {"openai": 1})
+
+
+@pytest.mark.parametrize("message", [{"content": None}, {"role": "robot"}, {"role": "developer"}])
+def test_one_bad_message_does_not_make_a_native_file_openai(message, tmp_path):
+    result = read(write_lines(tmp_path / "f", saying("bad", **message), native("a", "hi")))
+    (error,) = result.errors
+    assert (result.ids, result.report.files) == (["a"], {"native": 1}) and "f:1: " in error
+
+
+def test_fields_that_the_openai_reader_does_not_keep_are_counted(tmp_path):
+    result = read(write_lines(tmp_path / "f", saying("a", weight=0) | {"titel": "x", "status": "done", "model": "m"}))
+    assert result.report.left_out == {"field titel": 1, "field status": 1, "message field weight": 1}

@@ -6,18 +6,17 @@ import pytest
 
 from backscroll.client import Unreachable
 from backscroll.importers import delivery, sender, spool
-from backscroll.importers.importing import import_paths
 from backscroll.importers.options import Options
 from backscroll.importers.watching import watch
 from service.wire import limits
 from service.wire.requests import SessionPatch, SessionQuery
-from tests.importers.support import SAMPLES, items, log_line, native, read, retained, turns, write_lines
+from tests.importers.support import SAMPLES, imported, items, log_line, native, read, retained, turns, write_lines
 
 
 @pytest.fixture
 def bring(tmp_path):
     def bring(client, *records, **options):
-        return import_paths(client, [write_lines(tmp_path / "f", *records)], Options(**options))
+        return imported(client, [write_lines(tmp_path / "f", *records)], **options)
 
     return bring
 
@@ -32,7 +31,7 @@ def length(request, monkeypatch):
 
 
 def test_every_format_is_retained_as_read_and_searchable_on_return(ada):
-    first = import_paths(ada, [SAMPLES])
+    first = imported(ada, [SAMPLES])
     found = ada.sessions(SessionQuery(q="catfish", scope="transcripts"))
     assert ([item.title for item in found.items], found.snapshot.pending) == (["Lease review"], False)
     expected = {
@@ -42,7 +41,7 @@ def test_every_format_is_retained_as_read_and_searchable_on_return(ada):
     assert (first.added, first.skipped, first.errors) == (len(expected), {"no messages": 1}, 0)
     assert items(ada)["cx-1"].first_message_preview == "Rename the café table"
 
-    again = import_paths(ada, [SAMPLES])
+    again = imported(ada, [SAMPLES])
     assert (again.messages, again.unchanged) == (0, again.found)
 
 
@@ -143,9 +142,10 @@ def test_a_session_that_cannot_be_private_is_refused_when_privacy_is_asked_for(a
     assert "The whole project can read 1 session" in "".join(bring(ada, *records).summary())
 
 
-def test_a_session_shared_since_grows_unless_privacy_is_asked_for(ada, bring, length):
+@pytest.mark.parametrize("sharing", [{"visibility": "project"}, {"readers": ["bob"]}], ids=["project", "readers"])
+def test_a_session_shared_since_grows_unless_privacy_is_asked_for(sharing, ada, bring, length):
     bring(ada, native("a", *"1234"))
-    ada.patch(items(ada)["a"].id, SessionPatch(visibility="project"))
+    ada.patch(items(ada)["a"].id, SessionPatch(**sharing))
     assert bring(ada, native("a", *"12345678"), visibility="private").errors == 1
     assert bring(ada, native("a", *"12345678")).messages == 4
 

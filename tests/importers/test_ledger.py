@@ -3,7 +3,7 @@
 import pytest
 
 from backscroll.importers import reading
-from backscroll.importers.importing import publish
+from backscroll.importers.importing import import_paths
 from backscroll.importers.ledger import Ledger
 from backscroll.importers.options import Options
 from backscroll.importers.report import Report
@@ -23,8 +23,7 @@ def bring(folder, tmp_path, monkeypatch):
     def bring(client, fresh=False, **given):
         options, report = Options(**given), Report()
         ledger = Ledger(tmp_path / "ledgers", client, options, fresh=fresh)
-        publish(client, reading.read_paths([folder], options, report, ledger=ledger), options, report)
-        ledger.save(report)
+        import_paths(client, [folder], options, report, ledger)
         return report
 
     return bring

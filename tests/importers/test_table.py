@@ -3,6 +3,7 @@
 import pytest
 
 from backscroll.importers import spool
+from backscroll.importers.formats import table
 from service.wire.times import to_millis
 from tests.importers.support import SAMPLES, read, turns, write_lines
 
@@ -100,3 +101,21 @@ def test_another_encoding_is_asked_for_and_not_guessed(tmp_path):
     refused = read(tmp_path / "f")
     assert refused.sessions == [] and "f:3: " in refused.errors[0] and "--encoding" in refused.errors[0]
     assert turns(read(tmp_path / "f", encoding="cp1252").sessions[0])[1] == ("user", "café")
+
+
+def test_a_cell_may_hold_lines_of_json(tmp_path):
+    write_lines(tmp_path / "f", "session id,role,content", "s1,user,hi", 's1,assistant,"Use:\n{\n ""a"": 1\n}"')
+    (session,) = read(tmp_path).sessions
+    assert turns(session) == [("user", "hi"), ("assistant", 'Use:\n{\n "a": 1\n}')]
+
+
+def test_json_that_lists_the_headings_is_no_table(tmp_path):
+    write_lines(tmp_path / "f", '{\n "columns": [\n  "id", "role", "content"\n ]\n}')
+    assert read(tmp_path).report.passed_over == 1
+
+
+def test_a_line_past_the_limit_costs_its_row_alone(tmp_path):
+    rows = ["a,user,one", "b,user," + "x" * 2 * table._LONGEST, "c,robot,x", "d,user,two"]
+    result = read(write_lines(tmp_path / "f", "id,role,content", *rows))
+    long, robot = result.errors
+    assert result.ids == ["a", "d"] and "f:3: " in long and "limit" in long and "f:4: " in robot

@@ -1,18 +1,21 @@
 """Backscroll's own format: a session a line, with the fields of a publication."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import Any
+from itertools import count
+from typing import Any, get_args
 
 import ijson
 import msgspec
 
 from backscroll.importers import records
+from backscroll.importers.formats.openai import sampled_messages
 from backscroll.importers.model import Broken, Session, session_id
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
 from service.wire import limits
-from service.wire.common import Name
+from service.wire.common import Name, Status
 from service.wire.requests import Description, NewMessage, NewSession
 from service.wire.times import to_millis
 
@@ -27,22 +30,54 @@ class NativeSession(Description, kw_only=True):
 
 
 _DESCRIPTIVE = {field.encode_name for field in msgspec.structs.fields(Description)}
-_OPENAI_KEYS = {"tool_calls", "tool_call_id", "function_call"}
+# Other programs use these names too.
+_COMMON = {"title", "context", "status"}
+_OPENAI_KEYS = {"tool_calls", "tool_call_id", "function_call", "weight", "refusal", "reasoning_content"}
+_TOO_LONG = f"a message may hold {limits.MESSAGE_BYTES >> 20} MB at most"
+# A piece holds a little more than the string that ends in it.
+_LONGEST_STRING = limits.MESSAGE_BYTES + 1024 * 1024
+_FOREIGN = re.compile(r"unknown field|\.(role|content)`")
 
 
 def recognises(samples: list[dict[str, Any]], head: str) -> bool:
-    """OpenAI's format has `messages` too. A file is native if it has our fields, and nothing that only theirs has."""
+    """OpenAI's format has `messages` too. The lines are counted, so that one broken line does not decide for a file."""
     sessions = [sample for sample in samples if isinstance(sample.get("messages"), list)]
-    messages = [message for session in sessions for message in session["messages"] if isinstance(message, dict)]
-    if any(session.keys() & (_DESCRIPTIVE - {"title", "context", "status"}) for session in sessions):
-        return bool(messages) or any("id" in session for session in sessions)
-    ours = any(session.keys() - _DESCRIPTIVE - {"recreate"} == {"id", "messages"} for session in sessions)
-    ours = ours or any(message.keys() & {"at", "evidence"} for message in messages)
-    return ours and not any(
-        message.keys() & _OPENAI_KEYS
-        or isinstance(message.get("content"), list)
-        or message.get("role") in ("developer", "function")
-        for message in messages
+    if any(session.keys() & (_DESCRIPTIVE - _COMMON) for session in sessions):
+        return any("id" in session or sampled_messages([session]) for session in sessions)
+    ours, theirs = sum(map(_is_ours, sessions)), sum(map(_is_theirs, sessions))
+    if ours or theirs:
+        return ours > theirs
+    plain = any(session.keys() - _COMMON == {"id", "messages"} for session in sessions)
+    return plain and sum(map(_is_doubtful, sessions)) <= len(sessions) / 2
+
+
+def _is_ours(session: dict[str, Any]) -> bool:
+    return (
+        session.get("status") in get_args(Status)
+        or isinstance(session.get("context"), dict)
+        or "recreate" in session
+        or any(
+            message.keys() & {"at", "evidence"} or _has_our_usage(message) for message in sampled_messages([session])
+        )
+    )
+
+
+def _has_our_usage(message: dict[str, Any]) -> bool:
+    return isinstance(usage := message.get("usage"), dict) and bool(usage.keys() & {"inputTokens", "outputTokens"})
+
+
+def _is_theirs(session: dict[str, Any]) -> bool:
+    return any(
+        message.keys() & _OPENAI_KEYS or isinstance(message.get("content"), list)
+        for message in sampled_messages([session])
+    )
+
+
+def _is_doubtful(session: dict[str, Any]) -> bool:
+    """Whether it is either OpenAI's or a broken line of ours."""
+    return any(
+        message.get("content", "") is None or message.get("role") in ("developer", "function")
+        for message in sampled_messages([session])
     )
 
 
@@ -59,10 +94,8 @@ def read(source: Source) -> Iterator[Session]:
                     messages = spool.messages("")
                     yield Session(_head(session, messages), messages, source.place(line))
         except Broken as error:
-            foreign = "unknown field" in str(error)
-            source.broken(
-                line, f"{error}. To read past other programs' fields, pass --format openai" if foreign else error
-            )
+            hint = ". If another program wrote the file, pass --format openai" if _FOREIGN.search(str(error)) else ""
+            source.broken(line, f"{error}{hint}")
 
 
 def _head(session: NativeSession, messages: Iterable[NewMessage]) -> NewSession:
@@ -79,7 +112,7 @@ def _check(messages: list[NewMessage], record_bytes: int, first: int = 0) -> Non
         if message.at is not None:
             message.at = _time(message.at, f"messages[{index}].at")
         if record_bytes > limits.MESSAGE_BYTES and len(message.content.encode()) > limits.MESSAGE_BYTES:
-            raise Broken(f"a message may hold {limits.MESSAGE_BYTES >> 20} MB at most - at `$.messages[{index}]`")
+            raise Broken(f"{_TOO_LONG} - at `$.messages[{index}]`")
 
 
 def _time(value: float | str, path: str) -> int:
@@ -92,25 +125,47 @@ def _time(value: float | str, path: str) -> int:
 def _stream(pieces: Iterator[bytearray], spool: Spool) -> NativeSession:
     """Read a line of any length. Its messages go to the spool, and the rest is returned."""
     rest = ijson.ObjectBuilder()
+    indexes = count()
+    unparsed = 0
+
+    def guarded() -> Iterator[bytes]:
+        """Refuse a string that is sure to be too long before it is built, at up to four bytes a character."""
+        nonlocal unparsed
+        for piece in pieces:
+            unparsed += len(piece) - piece.count(b"\\") - 4 * piece.count(b"\\u")
+            if unparsed > _LONGEST_STRING:
+                raise Broken(_TOO_LONG)
+            yield bytes(piece)
 
     def message_events() -> Iterator[tuple[str, str, Any]]:
-        for event in ijson.parse(ijson.from_iter(map(bytes, pieces))):
+        nonlocal unparsed
+        for event in ijson.parse(ijson.from_iter(guarded())):
+            unparsed = 0
             if event[0].startswith("messages.item"):
                 yield event
             else:
                 rest.event(event[1], event[2])
 
     try:
-        for index, data in enumerate(map(records.encode, ijson.items(message_events(), "messages.item"))):
-            try:
-                messages = [records.decode(data, NewMessage)]
-            except Broken as error:
-                raise Broken(f"{error} in `$.messages[{index}]`") from None
-            _check(messages, len(data), index)
-            spool.add("", messages)
+        for item in ijson.items(message_events(), "messages.item"):
+            spool.add("", _streamed(item, next(indexes)))
             # One message can take 64 MB as a string, so it is let go before the next is parsed.
             spool.make_room()
-            del messages
+            del item
     except (ijson.JSONError, UnicodeError) as error:
         raise Broken(records.syntax_fault(error)) from None
     return records.decode(records.encode(rest.value), NativeSession)
+
+
+def _streamed(item: Any, index: int) -> list[NewMessage]:
+    """The message for what ijson has built. Its text is set aside while the rest is decoded, to spare two copies."""
+    content = ""
+    if isinstance(item, dict) and isinstance(item.get("content"), str):
+        content, item["content"] = item["content"], ""
+    try:
+        message = records.decode(records.encode(item), NewMessage)
+    except Broken as error:
+        raise Broken(f"{error} in `$.messages[{index}]`") from None
+    message.content = content
+    _check([message], 4 * len(content), index)
+    return [message]

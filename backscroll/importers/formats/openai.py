@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from backscroll.importers.blocks import Blocks
@@ -57,13 +58,28 @@ def sampled_messages(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def read(source: Source, origin: str = NAME) -> Iterator[Session]:
-    for line, conversation in records(source, Conversation):
+    for line, record in records(source, dict[str, Any]):
+        try:
+            conversation = msgspec.convert(record, Conversation, strict=False)
+        except msgspec.ValidationError as error:
+            source.broken(line, error)
+            continue
+        _count_unknown([record], Conversation, "field", source)
+        _count_unknown(record["messages"], Message, "message field", source)
         blocks = Blocks(source)
         messages = blocks.messages("system", conversation.system)
         for message in conversation.messages:
             messages += _messages(message, blocks)
         described = head(origin, conversation.id, messages, title=conversation.title, model=conversation.model)
         yield Session(described, messages, source.place(line))
+
+
+def _count_unknown(objects: list[dict[str, Any]], shape: type[Struct], kind: str, source: Source) -> None:
+    known = shape.__struct_fields__
+    for fields in objects:
+        for name, value in fields.items():
+            if name not in known and value is not None:
+                source.leave_out(f"{kind} {name}")
 
 
 def _messages(message: Message, blocks: Blocks) -> list[NewMessage]:

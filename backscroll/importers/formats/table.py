@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from backscroll.importers import dates
+from backscroll.importers import dates, records
 from backscroll.importers.model import Broken, Session, head, role_of, said
 from backscroll.importers.options import DateOrder
-from backscroll.importers.records import NOT_TEXT, RECORD_BYTES
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
 from service.wire.requests import NewMessage
@@ -33,6 +32,8 @@ _HEADINGS = {
 _REQUIRED = {"session", "role", "content"}
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 30
+# A character may take four bytes.
+_LONGEST = records.RECORD_BYTES // 4
 _NOT_TEXT = re.compile("[\udc80-\udcff]")
 
 
@@ -53,7 +54,9 @@ class _Header:
 
 
 def recognises(samples: list[dict[str, Any]], head: str) -> bool:
-    return not samples and _find_header(head) is not None
+    """Under the header, a line that looks like JSON is part of a cell."""
+    header = _find_header(head)
+    return header is not None and not records.samples("".join(islice(io.StringIO(head, newline=""), header.line)))
 
 
 def read(source: Source) -> Iterator[Session]:
@@ -71,7 +74,7 @@ def read(source: Source) -> Iterator[Session]:
                 continue
             # These faults are the whole file's. Importing its other rows would leave sessions with holes.
             if not (text := "".join(row)).isascii() and _NOT_TEXT.search(text):
-                source.broken(line, f"{NOT_TEXT}. Nothing was imported from this file")
+                source.broken(line, f"{records.NOT_TEXT}. Nothing was imported from this file")
                 return
             try:
                 id, messages = _read_row(row, header, order)
@@ -121,14 +124,26 @@ def _find_header(text: str) -> _Header | None:
 
 def _rows(source: Source, header: _Header) -> Iterator[tuple[int, list[str] | csv.Error]]:
     """The rows under the header, each with its first line. Empty rows and repeats of the header are passed over."""
-    csv.field_size_limit(RECORD_BYTES // 4)
+    csv.field_size_limit(_LONGEST)
     source.text.seek(0)
     spaced = all(cell.startswith(" ") for cell in header.cells[1:])
-    lines = islice(source.text, header.line, None)
-    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=spaced, strict=True)
+    for _ in range(header.line):
+        source.text.readline()
+    lines_read = header.line
+
+    def next_line() -> str:
+        nonlocal lines_read
+        lines_read += 1
+        if len(text := source.text.readline(_LONGEST + 1)) <= _LONGEST:
+            return text
+        while text and not text.endswith(("\n", "\r")):
+            text = source.text.readline(_LONGEST)
+        raise csv.Error(f"the line is over the limit of {_LONGEST:,} characters")
+
+    reader = csv.reader(iter(next_line, ""), delimiter=header.separator, skipinitialspace=spaced, strict=True)
     role_heading = header.cell(header.cells, "role").strip()
     while True:
-        line = header.line + reader.line_num + 1
+        line = lines_read + 1
         try:
             row = next(reader)
         except StopIteration:
