@@ -30,13 +30,14 @@ _WORD = regex.compile(f"[{UNSPACED}]|[^ {BOUNDARY}{UNSPACED}]+")
 _ASCII_WORD = re.compile(f"[^ {BOUNDARY}]+")
 _RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
 # Each of these starts with one fixed character, which `re` finds many times faster than a choice.
-_ESCAPED_CHARACTERS = re.compile(r"\\\\*u[0-9a-fA-F]{4}(?:\\+u[0-9a-fA-F]{4})*")
+_ESCAPED_CHARACTERS = re.compile(r"\\\\{0,7}u[0-9a-fA-F]{4}(?:\\{1,8}u[0-9a-fA-F]{4})*")
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|(?:x1[bB]|033|e)\[)")
 _BACKSLASHES = re.compile(r"\\+")
 _PERCENT_ENCODED = re.compile(r"%(?:[2-7][0-9a-fA-F]|0[9adAD]|([c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+))")
 _IN_A_PATH = regex.compile(r"(?r)/[^\s'\"]{0,500}")
-_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]*([A-Za-z])|\(B)")
-_ESCAPED_ESCAPE = re.compile(r"\\\\*(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
+_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;]*[mK]|\(B)")
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
 _HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _AFTER_BACKSLASH = re.compile(r"\\([ntr][^\W_]+)")
@@ -52,8 +53,8 @@ def readable(text: str) -> str:
         text = _PERCENT_ENCODED.sub(_unquote, text)
     if "\x1b" in text:
         # A colour may change inside a word. Any other code moves the cursor.
-        text = _TERMINAL_CODE.sub(lambda found: "" if found[1] in ("m", "K", None) else " ", text)
-    if not text.isascii():
+        text = _TERMINAL_CODE.sub(" ", _COLOUR_CODE.sub("", text))
+    if not (text.isascii() or unicodedata.is_normalized("NFKC", text)):
         text = _HALF_WIDTH_KANA.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
         text = unicodedata.normalize("NFC", text)
     return text
@@ -62,9 +63,8 @@ def readable(text: str) -> str:
 def _unquote(found: re.Match[str]) -> str:
     """Decode what is in a URL or before a letter. In `LIKE '%2024%'` and `i%20`, the digits are digits."""
     text, (start, end) = found.string, found.span()
-    return (
-        unquote(found[0]) if found[1] or text[end : end + 1].isalpha() or _IN_A_PATH.match(text, 0, start) else found[0]
-    )
+    encoded = found[1] or text[end : end + 1].isalpha() or _IN_A_PATH.match(text, 0, start)
+    return unquote(found[0]) if encoded else found[0]
 
 
 def _unescape(found: re.Match[str]) -> str:

@@ -54,7 +54,9 @@ class Database:
 
     async def fetch(self, statement: str, *arguments: object) -> list[Record]:
         try:
-            async with self._pool.acquire(timeout=CONNECT_SECONDS) as connection:
+            # The pool's own timeout would cost a task, and turns of the event loop, for each statement.
+            async with asyncio.timeout(CONNECT_SECONDS) as limit, self._pool.acquire() as connection:
+                limit.reschedule(asyncio.get_running_loop().time() + self._timeout)
                 return await connection.fetch(statement, *arguments)
         except OUTAGES as error:
             raise unavailable(error) from error

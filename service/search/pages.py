@@ -1,5 +1,6 @@
 """The pages of a search. The first fixes a set and a ceiling; each later one verifies that set before it is served."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -106,10 +107,15 @@ class _Pages:
         if not self.search.by_recency and len(found.keys) >= min(len(order), RANKED_AGAIN):
             order[:RANKED_AGAIN] = presenter.rank_again(found.scores(RANKED_AGAIN))
         traversal = traversals.begin(ceiling, match.mode, found.members)
+        storing = None
         if traversal.total > limit:
             places = traversals.pack(order, found.parts)
-            await traversals.store(self.db, self.search, traversal, found.members, places)
-        return self.answer(traversal, 0, presenter.items(order[:limit], self.caller, self.view))
+            storing = asyncio.create_task(traversals.store(self.db, self.search, traversal, found.members, places))
+            await asyncio.sleep(0)  # Sends the statement, so that Postgres works while the previews are cut.
+        page = self.answer(traversal, 0, presenter.items(order[:limit], self.caller, self.view))
+        if storing is not None:
+            await storing
+        return page
 
     async def later(self, cursor: _Cursor) -> SessionPage:
         if cursor.generation != _short(self.reached.generation or ""):

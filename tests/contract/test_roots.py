@@ -74,3 +74,11 @@ def test_a_change_to_a_root_holds_once_it_is_admitted(ada, bob):
     assert listings(bob) == [[]] * 3
     page = ada.read(root)
     assert (page["context"], len(page["events"])) == ({"approvals": [1]}, 1)
+
+
+@pytest.mark.parametrize(("stated", "started_at"), [({}, 1_000), ({"startedAt": 500}, 500)])
+def test_a_root_starts_with_its_first_message_unless_it_said_when(ada, stated, started_at):
+    root = ada.call("POST", "/sessions", json={"chatSessionId": "old"} | stated)["id"]
+    history = {"total": 1, "messages": [{"role": "user", "content": "hello", "at": 1_000}]}
+    ada.call("POST", f"/sessions/{root}/history", json=history)
+    assert ada.read(root)["session"]["startedAt"] == started_at

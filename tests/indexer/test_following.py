@@ -101,3 +101,14 @@ def test_a_standby_takes_over_from_a_frozen_indexer_which_does_no_harm_when_it_t
         standby.stop()
     ada.publish(session("two", "kelp"))
     assert (ada.search("kelp")["total"], drift(installation)) == (2, [])
+
+
+def test_a_project_that_is_far_behind_does_not_hold_up_another(installation, ada):
+    bulky = installation.project().member()
+    with installation.indexer.stopped():
+        for batch in range(3):
+            bulky.publish(*(session(f"{batch}-{n}", "many different words " * 700) for n in range(1_000)))
+        ada.publish(session("small", "walrus"))
+    assert source_ids(ada.search("walrus")) == ["small"]
+    assert bulky.list(limit=1)["snapshot"]["pending"]
+    bulky.catch_up()

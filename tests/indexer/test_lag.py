@@ -77,3 +77,15 @@ def test_only_what_needs_the_indexer_is_a_503_until_it_is_back_and_own_writes_ar
         assert len(bob.walk(first, q="kelp")) == first["total"]
     finally:
         indexer.stop()
+
+
+def test_a_title_search_pages_by_titles_that_the_index_has_not_seen(installation, behind):
+    cy = installation.project().member("cy")
+    indexer = installation.process("brief", "indexer")
+    indexer.start()
+    lost, gained, *_ = cy.publish(*(session(name, "hi", title="plain" if name == "b" else "kelp") for name in "abcd"))
+    cy.catch_up()
+    indexer.stop()
+    cy.patch(lost, title="plain")
+    cy.patch(gained, title="kelp")
+    assert sorted(cy.walk(q="kelp", limit=1)) == ["b", "c", "d"]
