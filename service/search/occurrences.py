@@ -97,7 +97,8 @@ class Scan:
     @staticmethod
     def _until(stops: NDArray[np.bool_]) -> Offsets:
         stops[:, -1] = True
-        return stops.argmax(axis=1)
+        first: Offsets = stops.argmax(axis=1)
+        return first
 
     def _judged(self, way: _Way, starts: Offsets, ends: Offsets) -> Occurrences:
         # The character before tells whether a word starts here, and the rest of the last word is its ending.

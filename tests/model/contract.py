@@ -110,12 +110,8 @@ class Log:
         if self.now.get(session_id) != session:
             self.states.append(self.now | {session_id: session})
 
-    def first_set(self, query, ceiling):
-        """The text counts as of the ceiling. Access, status and deletion take effect at commit."""
-        return {key for key, was in self.states[ceiling].items() if query.matches(was) and query.lists(self.now[key])}
-
-    def later_set(self, query, ceiling):
-        """A new title can change what matches. New messages cannot."""
+    def matching_set(self, query, ceiling):
+        """Messages count as of the ceiling. Titles, access, status and deletion take effect at commit."""
         return {
             key
             for key, was in self.states[ceiling].items()

@@ -177,7 +177,7 @@ class Machine(RuleBasedStateMachine):
     def start_traversal(self, query, limit):
         page = self.members[query.member].list(**query.parameters, limit=limit, minSequence=self.watermark)
         ceiling = self.watermark if query.scope else self.log.head
-        traversal = Traversal(query, ceiling, self.log.first_set(query, ceiling), limit)
+        traversal = Traversal(query, ceiling, self.log.matching_set(query, ceiling), limit)
         assert page["snapshot"]["pending"] == (self.watermark < self.log.head)
         self.traversals = [*self.traversals[1 - OPEN_TRAVERSALS :], traversal]
         self.advance(traversal, page)
@@ -208,7 +208,7 @@ class Machine(RuleBasedStateMachine):
 
     def next_page(self, traversal):
         query, reason = traversal.query, None
-        now = self.log.later_set(query, traversal.ceiling)
+        now = self.log.matching_set(query, traversal.ceiling)
         if traversal.rebuilt and query.scope:
             reason = outcome = "generation_changed"
         elif now != traversal.expected:
