@@ -55,7 +55,7 @@ async def feed_page(
 def _statement(caller: Caller, query: SessionQuery, filters: list[Filter], cursor: _Cursor, add: Arguments) -> str:
     """One statement, so that the ceiling, the check of the set and the page come from one snapshot."""
     project, member, status = add(caller.project), add(caller.member), add(query.status)
-    limit, place = add(query.limit + 1), f"({add(cursor.age)}::bigint, {add(cursor.number)}::int)"
+    limit, place = f"{add(query.limit + 1)}::int", f"({add(cursor.age)}::bigint, {add(cursor.number)}::int)"
     filtered = f"s.project = {project} AND {as_sql(filters, add)}"
     ceiling = "(SELECT ceiling FROM fixed)"
     sessions = "sessions"
@@ -63,17 +63,21 @@ def _statement(caller: Caller, query: SessionQuery, filters: list[Filter], curso
         # A source id names a few sessions at most. The offset makes the planner look them up, and not walk the feed.
         named = f"project = {project} AND chat_session_id = {add(query.chat_session_id)} AND {HOLDS_SOURCE_ID}"
         sessions = f"(SELECT * FROM sessions WHERE {named} OFFSET 0)"
-    untouched = [
-        f"""(
+
+    def untouched(way: str, condition: str = "true") -> str:
+        return f"""(
             SELECT {items.COLUMNS}, s.number, -s.last_activity_at AS age FROM {sessions} s
             WHERE {filtered} AND {way} AND s.status = {status} AND s.sequence <= {ceiling}
-                AND (-s.last_activity_at, s.number) > {place}
+                AND (-s.last_activity_at, s.number) > {place} AND {condition}
             ORDER BY age, number LIMIT {limit}
         )"""
-        for way in access.ways_to_read("s", member)
-    ]
+
+    shared, own, as_reader = access.ways_to_read("s", member)
+    # One index holds the sessions of all readers, so it is walked only as far as could still matter to this page.
+    in_reach = f"-s.last_activity_at <= coalesce((SELECT age FROM direct OFFSET {limit} - 1), {2**63 - 1})"
     return f"""
         WITH fixed AS (SELECT coalesce({add(cursor.ceiling)}, head) AS ceiling FROM projects WHERE project = {project}),
+        direct AS MATERIALIZED ({untouched(shared)} UNION ALL {untouched(own)} ORDER BY age, number LIMIT {limit}),
         verdict AS MATERIALIZED (
             SELECT EXISTS (
                 SELECT FROM (
@@ -85,8 +89,7 @@ def _statement(caller: Caller, query: SessionQuery, filters: list[Filter], curso
             ) AS moved
         )
         SELECT page.*, ceiling, moved FROM fixed CROSS JOIN verdict LEFT JOIN (
-            {" UNION ALL ".join(untouched)}
-            UNION ALL
+            SELECT * FROM direct UNION ALL {untouched(as_reader, in_reach)} UNION ALL
             SELECT {items.COLUMNS}, s.number, at_ceiling.age
             FROM (
                 SELECT DISTINCT unnest(numbers) AS n FROM log WHERE project = {project} AND sequence > {ceiling}

@@ -54,6 +54,7 @@ class McpEndpoint:
             on_call_tool=self._call_tool,  # type: ignore[arg-type]  # The SDK takes a result as a dictionary too.
             get_tool_input_schema=lambda name: None,  # No argument travels in a header.
         )
+        self._server.middleware.clear()  # Nothing collects its traces.
         # Host checks guard servers that trust their network. Here each request needs a key, which no browser adds.
         security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
         self._manager = StreamableHTTPSessionManager(
