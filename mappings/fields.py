@@ -37,7 +37,7 @@ def shelf_of(project: int) -> Shelf:
 
 # Each document has one of these five, which says what it is and holds its project's number.
 HEAD_OF: Final = "head_of"
-LONG_HEAD_OF: Final = "long_head_of"
+LONG_HEAD_OF: Final = "long_head_of"  # The head of a session whose text is in parts.
 PART_OF: Final = "part_of"
 TOMBSTONE_OF: Final = "tombstone_of"
 MARKER_OF: Final = "marker_of"

@@ -74,6 +74,7 @@ class _Pages:
         for match in self.search.matches:
             match = await self.spelled_out(match)
             terms = match.required + match.optional
+            # A mode is passed over if it could find no more than an earlier one: no typos, or any of a single term.
             needs = (terms, bool(match.optional) and len(terms) > 1)
             if terms and needs not in tried:
                 tried.append(needs)
