@@ -12,6 +12,21 @@ class ExitCode(IntEnum):
     CONFLICT = 6
 
 
+_BY_STATUS = {
+    400: ExitCode.BAD_INPUT,
+    401: ExitCode.DENIED,
+    403: ExitCode.DENIED,
+    404: ExitCode.NOT_FOUND,
+    409: ExitCode.CONFLICT,
+    413: ExitCode.BAD_INPUT,
+}
+
+
+def exit_code_for(status: int) -> ExitCode:
+    """The exit code of a service error, whether it came over HTTP or from the stores themselves."""
+    return _BY_STATUS.get(status, ExitCode.UNAVAILABLE)
+
+
 class Problem(Exception):
     """A failure whose message names the cause and the remedy. The command line prints it as one line."""
 

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
 
-from backscroll.errors import ExitCode, Problem
+from backscroll.errors import ExitCode, Problem, exit_code_for
 from service.wire import limits
 from service.wire.answers import Failure
 from service.wire.common import Input
@@ -20,14 +20,6 @@ CONNECT_TIMEOUT = 10.0
 LONGEST_PAUSE = 30.0
 
 _BUSY = (429, 503)
-_EXIT_CODES = {
-    400: ExitCode.BAD_INPUT,
-    401: ExitCode.DENIED,
-    403: ExitCode.DENIED,
-    404: ExitCode.NOT_FOUND,
-    409: ExitCode.CONFLICT,
-    413: ExitCode.BAD_INPUT,
-}
 
 T = TypeVar("T")
 
@@ -36,7 +28,7 @@ class ApiError(Problem):
     """The API answered with an error."""
 
     def __init__(self, status: int, code: str, message: str, details: dict[str, Any]) -> None:
-        super().__init__(message, _EXIT_CODES.get(status, ExitCode.UNAVAILABLE))
+        super().__init__(message, exit_code_for(status))
         self.status = status
         self.code = code
         self.details = details

@@ -3,14 +3,12 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from backscroll.errors import ExitCode, Problem
+from backscroll.errors import Problem, exit_code_for
 
 if TYPE_CHECKING:
     from service.stores import Stores
 
 Result = TypeVar("Result")
-
-_EXIT_CODES = {400: ExitCode.BAD_INPUT, 404: ExitCode.NOT_FOUND, 409: ExitCode.CONFLICT, 503: ExitCode.UNAVAILABLE}
 
 
 def with_stores(work: Callable[["Stores"], Awaitable[Result]]) -> Result:
@@ -27,4 +25,4 @@ def with_stores(work: Callable[["Stores"], Awaitable[Result]]) -> Result:
     try:
         return uvloop.run(run())
     except ServiceError as error:
-        raise Problem(str(error), _EXIT_CODES.get(error.status, ExitCode.FAILED)) from None
+        raise Problem(str(error), exit_code_for(error.status)) from None
