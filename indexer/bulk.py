@@ -81,10 +81,10 @@ class Bulk:
                 raise IndexMissing("The index is gone.")
             if cause not in _REFUSALS or version < 0:
                 raise Unavailable(f"OpenSearch did not take a document ({cause}).")
-            log.error("document refused", project=self._project, number=slot >> 32, cause=cause)
+            log.error("document refused", project=self._project, number=fields.number_in(slot), cause=cause)
             await self._stores.db.fetch(
                 "INSERT INTO refusals VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-                *(self._generation, self._project, slot >> 32, cause),
+                *(self._generation, self._project, fields.number_in(slot), cause),
             )
             # The project moves on without it. An older document must not stay, with access that no longer holds.
             encode(self._project, documents.tombstone(self._project, slot, version), stand_ins)

@@ -4,6 +4,7 @@ from indexer import documents, following, generations, verifying, watermarks
 from indexer.bulk import sending
 from indexer.locks import Lock, holding
 from indexer.verifying import Report
+from mappings import fields
 from service.errors import Conflict, Unavailable
 from service.stores import Stores
 
@@ -45,7 +46,7 @@ async def _copy(stores: Stores, generation: str, report: Report) -> None:
         async with sending(stores, generation, project) as bulk:
             async for document in documents.produce(stores.db, project, range(1, last_number + 1)):
                 await bulk.add(document)
-                report("Indexing", done + (document.slot >> 32), total)
+                report("Indexing", done + fields.number_in(document.slot), total)
         done += last_number
 
 

@@ -158,7 +158,7 @@ async def _read_index(
     while True:
         hits = (await stores.engine.search(generation, body, project))["hits"].get("hits", [])
         for hit in hits:
-            found[hit["sort"][0] >> 32].append(hit["sort"])
+            found[fields.number_in(hit["sort"][0])].append(hit["sort"])
         if len(hits) < _HITS_PER_REQUEST:
             return found
         body["search_after"] = hits[-1]["sort"]

@@ -68,3 +68,8 @@ LAST_ACTIVITY_AT: Final = "last_activity_at"
 def slot(number: int, part: int | None = None) -> int:
     """Pack a session's number and a part into one value, so that a search reads one per match. The marker has 0."""
     return number << 32 | (0 if part is None else part + 1)
+
+
+def number_in(slot: int) -> int:
+    """Return the number of the session that a slot belongs to."""
+    return slot >> 32
