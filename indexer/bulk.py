@@ -29,6 +29,7 @@ _ENCODER = msgspec.json.Encoder()
 def encode(project: int, document: Document, body: bytearray) -> None:
     """Append a document's two lines of a bulk request. Its version keeps a stale writer from replacing a newer one."""
     document.fields[fields.SLOT], document.fields[fields.SEQUENCE] = document.slot, document.version
+    document.fields[fields.NUMBER] = fields.number_in(document.slot)
     identity = documents.document_id(project, document.slot).encode()
     body += b'{"index":{"_id":"%s","version":%d,"version_type":"external_gte"}}\n' % (identity, document.version)
     _ENCODER.encode_into(document.fields, body, -1)

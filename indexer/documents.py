@@ -1,7 +1,8 @@
 """Builds a session's documents. Following the log, rebuilding and repairing all go through `produce`.
 
 A session that fits in one part is a single head. A longer one has its text in part documents, so an append rewrites
-only the last of them. A deleted session leaves tombstones, since the engine soon forgets the version of a deletion.
+only the last of them, and a change of status or access rewrites them all. A deleted session leaves tombstones, since
+the engine soon forgets the version of a deletion.
 """
 
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -27,7 +28,7 @@ EVERYTHING = 2**63 - 1
 _SESSIONS = f"""
 SELECT {rows.COLUMNS}, coalesce((
     SELECT part FROM blocks WHERE project = $1 AND number = s.number AND sequence <= $3 AND s.last_part > 0
-        AND s.admitted <= $3
+        AND s.admitted <= $3 AND s.audience_sequence <= $3
     ORDER BY position DESC, part DESC LIMIT 1
 ), 0)
 FROM unnest($2::int[]) wanted (number),
@@ -67,7 +68,7 @@ def tombstone(project: int, slot: int, version: int) -> Document:
 async def produce(
     db: Database, project: int, numbers: Sequence[int], since: int = 0, through: int = EVERYTHING
 ) -> AsyncIterator[Document]:
-    """Yield these sessions' heads as they are now, each after the parts that grew in a span of sequences."""
+    """Yield these sessions' heads as they are now, each after the parts that changed in a span of sequences."""
     for start in range(0, len(numbers), SESSIONS_PER_QUERY):
         sessions = await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since)
         wanted = (one for row in sessions for one in _wanted(rows.to_session(row[:]), row[-1]))
@@ -77,8 +78,11 @@ async def produce(
                 project,
                 [session.number for session, _ in batch],
                 [0 if session.last_part == 0 else part for session, part in batch],
-                # A head's text must be that of its version, or an equal version could replace it with less.
-                [session.sequence if part is None else through for session, part in batch],
+                # A document's text must be that of its version, or an equal version could replace it with less.
+                [
+                    session.sequence if part is None else max(through, session.audience_sequence)
+                    for session, part in batch
+                ],
             )
             for (session, part), (*excerpt, sequence) in zip(batch, texts, strict=True):
                 if session.state != "admitted":
@@ -99,10 +103,21 @@ def _head(session: Session, excerpt: Excerpt) -> Document:
     texts = excerpt.by_source(session.opening_position)
     if session.title:
         texts[fields.TITLE] = session.title
-    head: Json = text_fields(session.project, texts)
-    head |= {
-        fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF: str(session.project),
-        fields.ADMITTED: session.admitted,
+    kind = fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF
+    head = _describe(session, kind) | text_fields(session.project, texts)
+    head[fields.LAST_ACTIVITY_AT] = session.last_activity_at
+    return Document(fields.slot(session.number), session.sequence, head)
+
+
+def _part(session: Session, part: int, excerpt: Excerpt, sequence: int) -> Document:
+    analyzed = text_fields(session.project, excerpt.by_source(session.opening_position), shortest=SHORTEST_PART)
+    version = max(sequence, session.audience_sequence)
+    return Document(fields.slot(session.number, part), version, _describe(session, fields.PART_OF) | analyzed)
+
+
+def _describe(session: Session, kind: str) -> Json:
+    return {
+        kind: str(session.project),
         fields.AUDIENCE: access.audience(
             session.project, session.status, shared=session.shared, owner=session.owner, readers=session.readers
         ),
@@ -112,15 +127,4 @@ def _head(session: Session, excerpt: Excerpt) -> Document:
         fields.MODEL_ID: session.model_id,
         fields.PARENT_IDS: session.parent_ids,
         fields.STARTED_AT: session.started_at,
-        fields.LAST_ACTIVITY_AT: session.last_activity_at,
     }
-    if session.last_part:
-        head[fields.FAMILY] = fields.HEAD_RELATION
-    return Document(fields.slot(session.number), session.sequence, head)
-
-
-def _part(session: Session, part: int, excerpt: Excerpt, sequence: int) -> Document:
-    family = {"name": fields.PART_RELATION, "parent": document_id(session.project, fields.slot(session.number))}
-    placing = {fields.PART_OF: str(session.project), fields.FAMILY: family}
-    analyzed = text_fields(session.project, excerpt.by_source(session.opening_position), shortest=SHORTEST_PART)
-    return Document(fields.slot(session.number, part), sequence, analyzed | placing)

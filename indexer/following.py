@@ -31,5 +31,5 @@ async def take_turn(stores: Stores, generation: str, project: int) -> int:
         async for document in documents.produce(stores.db, project, numbers, since, through):
             await bulk.add(document)
         await watermarks.mark(stores, bulk, generation, project, through)
-    await watermarks.advance(stores, generation, project, through)
+    await watermarks.advance(stores, generation, project, through, max(numbers, default=0))
     return through

@@ -9,10 +9,10 @@ from service.logs import log
 from service.stores import Stores
 
 _EXPECTED_DOCUMENTS = """
-SELECT project, id, last_number, (
+SELECT project, id, p.last_number, (
     SELECT coalesce(sum(CASE WHEN last_part = 0 THEN 1 ELSE last_part + 2 END), 0) FROM sessions
     WHERE project = w.project AND admitted IS NOT NULL AND sequence <= w.watermark
-) FROM watermarks w JOIN projects USING (project) WHERE generation = $1
+) FROM watermarks w JOIN projects p USING (project) WHERE generation = $1
 """
 _DROPPED_PROJECTS = "SELECT generation, project FROM watermarks WHERE project NOT IN (SELECT project FROM projects)"
 

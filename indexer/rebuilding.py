@@ -42,7 +42,7 @@ async def _copy(stores: Stores, generation: str, report: Report) -> None:
         # Nothing is searched here until the copy is complete.
         async with sending(stores, generation, project) as bulk:
             await watermarks.mark(stores, bulk, generation, project, head)
-        await watermarks.advance(stores, generation, project, head)
+        await watermarks.advance(stores, generation, project, head, last_number)
         async with sending(stores, generation, project) as bulk:
             async for document in documents.produce(stores.db, project, range(1, last_number + 1)):
                 await bulk.add(document)

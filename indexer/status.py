@@ -45,7 +45,7 @@ async def read_status(stores: Stores) -> Status:
             *(project_id, sessions, head, watermark, head - watermark),
             [one.session_id for one in refused if one.project_id == project_id and one.session_id],
         )
-        for project_id, sessions, head, _, watermark, _ in await stores.db.fetch(_PROJECTS)
+        for project_id, sessions, head, _, watermark, *_ in await stores.db.fetch(_PROJECTS)
     ]
     try:
         health = (await stores.engine.request("GET", f"_cluster/health/{generation or ''}?timeout=1s"))["status"]

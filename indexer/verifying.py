@@ -22,7 +22,10 @@ _SESSIONS = """
 SELECT number, id, chat_session_id, sequence, CASE
     WHEN last_part = 0 THEN '{}'
     WHEN state <> 'admitted' THEN array_fill(sequence, ARRAY[last_part + 1])
-    ELSE ARRAY(SELECT max(sequence) FROM blocks WHERE project = $1 AND number = s.number GROUP BY part ORDER BY part)
+    ELSE ARRAY(
+        SELECT greatest(max(sequence), s.audience_sequence) FROM blocks WHERE project = $1 AND number = s.number
+        GROUP BY part ORDER BY part
+    )
 END AS parts
 FROM sessions s WHERE project = $1 AND number BETWEEN $2 AND $3 AND admitted IS NOT NULL
 """
@@ -124,8 +127,7 @@ def of_project(project: int) -> Json:
 
 
 def _of_sessions(project: int, first: int, last: int) -> Json:
-    slots = {"range": {fields.SLOT: {"gte": fields.slot(first), "lt": fields.slot(last + 1)}}}
-    return {"bool": {"filter": [of_project(project), slots]}}
+    return {"bool": {"filter": [of_project(project), {"range": {fields.NUMBER: {"gte": first, "lte": last}}}]}}
 
 
 async def _of_no_project(stores: Stores, generation: str) -> Json:
@@ -140,7 +142,7 @@ async def _of_no_project(stores: Stores, generation: str) -> Json:
         generation,
     )
     known = [{"terms": {kind: row[0]}} for kind in fields.KINDS]
-    sound = {"bool": {"should": known, "minimum_should_match": 1, "filter": {"exists": {"field": fields.SLOT}}}}
+    sound = {"bool": {"should": known, "minimum_should_match": 1, "filter": {"exists": {"field": fields.NUMBER}}}}
     return {"bool": {"must_not": sound}}
 
 

@@ -18,8 +18,10 @@ ON CONFLICT (generation, project) DO UPDATE SET horizon = greatest(w.horizon, ex
 """
 # If the project was dropped during the turn, this puts its row back, so that the turn's documents are erased too.
 _ADVANCE = """
-INSERT INTO watermarks AS w SELECT generation, $2, $3 FROM generations WHERE generation = $1
-ON CONFLICT (generation, project) DO UPDATE SET watermark = greatest(w.watermark, excluded.watermark)
+INSERT INTO watermarks AS w (generation, project, watermark, last_number)
+SELECT generation, $2, $3, $4 FROM generations WHERE generation = $1
+ON CONFLICT (generation, project) DO UPDATE
+SET watermark = greatest(w.watermark, excluded.watermark), last_number = greatest(w.last_number, excluded.last_number)
 """
 
 
@@ -57,6 +59,6 @@ async def mark(stores: Stores, bulk: Bulk, generation: str, project: int, waterm
         await bulk.add(documents.marker(project, Marker(watermark, row[0])))
 
 
-async def advance(stores: Stores, generation: str, project: int, watermark: int) -> None:
+async def advance(stores: Stores, generation: str, project: int, watermark: int, last_number: int) -> None:
     """Move a watermark, once its marker is searchable. It never moves back, so a stale indexer does no harm."""
-    await stores.db.fetch(_ADVANCE, generation, project, watermark)
+    await stores.db.fetch(_ADVANCE, generation, project, watermark, last_number)

@@ -43,18 +43,13 @@ TOMBSTONE_OF: Final = "tombstone_of"
 MARKER_OF: Final = "marker_of"
 KINDS: Final = (HEAD_OF, LONG_HEAD_OF, PART_OF, TOMBSTONE_OF, MARKER_OF)
 
+NUMBER: Final = "number"
 SLOT: Final = "slot"
 """Which document of its project this is: see `slot`."""
 SEQUENCE: Final = "sequence"
 HORIZON: Final = "horizon"
 
-FAMILY: Final = "family"
-"""Joins parts to their head. A head without parts lacks it, and so costs the join nothing."""
-HEAD_RELATION: Final = "head"
-PART_RELATION: Final = "part"
-
-# Heads alone have these.
-ADMITTED: Final = "admitted"
+# Parts have these as well as heads, so that no search needs a join.
 AUDIENCE: Final = "audience"
 SOURCE_TYPE: Final = "source_type"
 OWNER: Final = "owner"
@@ -62,7 +57,9 @@ CHAT_SESSION_ID: Final = "chat_session_id"
 MODEL_ID: Final = "model_id"
 PARENT_IDS: Final = "parent_ids"
 STARTED_AT: Final = "started_at"
+
 LAST_ACTIVITY_AT: Final = "last_activity_at"
+"""Heads alone have it, since each append moves it."""
 
 
 def slot(number: int, part: int | None = None) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 from mappings import fields
 from mappings.text import DIALOGUE_WEIGHT
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to what a document holds or how text is analyzed. The indexer then rebuilds by itself."""
 
 ALTERNATIVES = "alternatives"
@@ -28,6 +28,7 @@ _BAG = {
     "similarity": "weighted",
 }
 _KEYWORD = {"type": "keyword", "doc_values": False}
+_COLUMN = {"type": "long", "index": False}
 
 
 def _text_properties(shelf: fields.Shelf) -> dict[str, Any]:
@@ -41,9 +42,9 @@ def _text_properties(shelf: fields.Shelf) -> dict[str, Any]:
 
 
 _PROPERTIES = {
-    fields.FAMILY: {"type": "join", "relations": {fields.HEAD_RELATION: fields.PART_RELATION}},
-    **{name: {"type": "long"} for name in (fields.SLOT, fields.ADMITTED, fields.STARTED_AT)},
-    **{name: {"type": "long", "index": False} for name in (fields.SEQUENCE, fields.HORIZON, fields.LAST_ACTIVITY_AT)},
+    fields.NUMBER: {"type": "integer", "doc_values": False},
+    fields.STARTED_AT: {"type": "long"},
+    **dict.fromkeys((fields.SLOT, fields.SEQUENCE, fields.HORIZON, fields.LAST_ACTIVITY_AT), _COLUMN),
     **dict.fromkeys((*fields.KINDS, fields.AUDIENCE, fields.SOURCE_TYPE, fields.OWNER), _KEYWORD),
     **dict.fromkeys((fields.CHAT_SESSION_ID, fields.MODEL_ID, fields.PARENT_IDS), _KEYWORD),
 }
@@ -62,7 +63,7 @@ def definition(*, shards: int, replicas: int) -> dict[str, Any]:
             "refresh_interval": -1,
             # Tombstones keep stale writers out, and a repair must be able to put back what it has just deleted.
             "gc_deletes": "0s",
-            # The script that captures a set must see a head and its parts in one pass.
+            # The script that captures a set must see all of a session's documents in one pass.
             "search.concurrent_segment_search.mode": "none",
             # Each term of a query is looked up in each segment, and that is much of a small search's time.
             "merge.policy": {"segments_per_tier": 3, "floor_segment": "64mb"},

@@ -46,7 +46,7 @@ async def authenticate(db: Database, key: str) -> Caller:
     if row is None:
         raise Unauthorized("The key is unknown or revoked. Create one with `backscroll admin key`.")
     values = tuple(row)
-    return Caller._make((*values[:-4], progress.Progress._make(values[-4:])))
+    return Caller._make((*values[:-5], progress.Progress._make(values[-5:])))
 
 
 async def redeem_ticket(db: Database, ticket: str) -> str:

@@ -3,29 +3,42 @@
 from service import access, progress
 from service.errors import Invalid
 from service.feed import feed_page
-from service.filters import read_filters
+from service.filters import Filter, read_filters
 from service.items import View
 from service.keys import Caller
-from service.search.pages import search_page
-from service.search.request import read_search
+from service.search.pages import HeadStart, search_page, start_capture
+from service.search.request import Search, read_search
 from service.stores import Stores
 from service.wire.answers import SessionPage
 from service.wire.requests import SessionQuery
 
 
-async def list_sessions(stores: Stores, caller: Caller, query: SessionQuery, view: View) -> SessionPage:
-    filters = read_filters(query, view.vocabulary)
-    if query.q is None:
-        for name in ("scope", "match", "exclude", "role", "sort"):
-            if getattr(query, name) is not None:
-                raise Invalid(name, "it applies only to a search. Give a query too, or leave it out")
-    elif query.scope == "transcripts":
-        access.require_own_key(caller)
-    search = None if query.q is None else read_search(caller, query.q, query, filters)
+async def list_sessions(
+    stores: Stores, caller: Caller, query: SessionQuery, view: View, head_start: HeadStart | None = None
+) -> SessionPage:
+    filters, search = _read(caller, query, view)
     if query.min_sequence:
         reached = await progress.require(stores.db, caller.project, caller.progress, query.min_sequence)
         caller = caller._replace(progress=reached)
     if search is None:
         return await feed_page(stores, caller, query, filters, view)
     with stores.searches.take(caller.project):
-        return await search_page(stores, caller, search, view)
+        return await search_page(stores, caller, search, view, head_start)
+
+
+def start_ahead(stores: Stores, known: Caller, query: SessionQuery, view: View) -> HeadStart | None:
+    """Send a search's first engine request, for a caller whose key has yet to be checked."""
+    _, search = _read(known, query, view)
+    return search and start_capture(stores, known, search)
+
+
+def _read(caller: Caller, query: SessionQuery, view: View) -> tuple[list[Filter], Search | None]:
+    filters = read_filters(query, view.vocabulary)
+    if query.q is None:
+        for name in ("scope", "match", "exclude", "role", "sort"):
+            if getattr(query, name) is not None:
+                raise Invalid(name, "it applies only to a search. Give a query too, or leave it out")
+        return filters, None
+    if query.scope == "transcripts":
+        access.require_own_key(caller)
+    return filters, read_search(caller, query.q, query, filters)

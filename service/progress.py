@@ -13,7 +13,7 @@ _FIRST_POLL_SECONDS = 0.004
 _LAST_POLL_SECONDS = 0.1
 
 # An index that another release built was analyzed differently, so it serves no search of ours.
-COLUMNS = "p.head, g.generation, coalesce(w.watermark, 0), coalesce(w.horizon, 0)"
+COLUMNS = "p.head, g.generation, coalesce(w.watermark, 0), coalesce(w.horizon, 0), coalesce(w.last_number, 0)"
 JOINS = f"""
 LEFT JOIN generations g ON g.serving AND g.version = {VERSION}
 LEFT JOIN watermarks w ON w.generation = g.generation AND w.project = p.project
@@ -25,6 +25,8 @@ class Progress(NamedTuple):
     generation: str | None
     watermark: int
     horizon: int
+    last_number: int
+    """No session with a higher number was admitted by the watermark."""
 
 
 async def read_progress(db: Database, project: int) -> Progress:

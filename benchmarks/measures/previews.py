@@ -28,7 +28,7 @@ from service.wire.requests import SessionQuery
 # The functions whose time counts toward each step. None of them may call another.
 STEPS = {
     "Engine": [(Engine, "request")],
-    "Loading": [(pages, "load")],
+    "Loading": [(pages, "load_excerpts")],
     "Cutting": [(Presenter, "__init__"), (Presenter, "items")],
 }
 WARM_UP_ROUNDS = 10
@@ -52,7 +52,7 @@ def previews(bench: Bench) -> None:
     means = (report.ratio(geometric_mean(column)) for column in zip(*ratios, strict=True))
     rows.append(["**geometric mean**", "", *("" for _ in STEPS), *means])
     header = ["Class", "Previews", *STEPS, "Cutting over engine", "With loading"]
-    note = "p50 / p99 in ms. Loading is one query for the page's rows and their text. Target: 1× or less."
+    note = "p50 / p99 in ms. Loading is the query for the page's text. Target: 1× or less."
     report.table(f"Previews, on the {bench.corpus.kind} corpus", header, rows, note)
 
 

@@ -5,6 +5,7 @@ from msgspec import UNSET, structs
 from service import access
 from service.keys import Caller
 from service.log import contexts, descriptions, rows
+from service.log.blocks import PART_BYTES
 from service.log.rows import Session
 from service.log.sequence import Write, writing
 from service.stores import Stores
@@ -56,11 +57,19 @@ async def delete(stores: Stores, caller: Caller, session_id: str) -> Committed:
 
 async def _replace(write: Write, before: Session, after: Session) -> None:
     after.sequence = write.sequence
+    text_to_index = 0
+    if (after.status, after.shared, after.readers) != (before.status, before.shared, before.readers):
+        after.audience_sequence, text_to_index = write.sequence, after.last_part * PART_BYTES
     await rows.update(write, [after])
     if before.admitted:
-        await write.connection.execute(
-            "INSERT INTO changes VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-            *(before.project, write.sequence, before.number, after.title != before.title),
-            *(before.owner, before.state, before.shared, before.readers, before.status),
-        )
-    await write.advance([before.number] if before.admitted else [])
+        await record(write, before, retitled=after.title != before.title)
+    await write.advance([before.number] if before.admitted else [], text_to_index)
+
+
+async def record(write: Write, before: Session, *, retitled: bool = False) -> None:
+    """Keep the values that this write replaces, for the traversals that are open."""
+    await write.connection.execute(
+        "INSERT INTO changes VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        *(before.project, write.sequence, before.number, retitled),
+        *(before.owner, before.state, before.shared, before.readers, before.status),
+    )

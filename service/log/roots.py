@@ -2,7 +2,7 @@
 
 from service.errors import Conflict, Invalid
 from service.keys import Caller
-from service.log import descriptions, messages, rows
+from service.log import changes, descriptions, messages, rows
 from service.log.messages import Slice
 from service.log.publications import REMEDIES, Batch
 from service.log.sequence import writing
@@ -54,6 +54,7 @@ async def import_history(stores: Stores, caller: Caller, session_id: str, histor
                     "The session is admitted, with another history. Send new messages to /publications.",
                 )
             return Committed(session.admitted)
+        await changes.record(write, session)  # Its number is old, so nothing else tells a search that it came late.
         session.state, session.admitted = "admitted", write.sequence
         await Batch(changed=[session], slices=[whole]).store(write)
     return Committed(write.head)

@@ -35,6 +35,7 @@ class Session(msgspec.Struct, kw_only=True):
     start_stated: bool
     last_activity_at: int
     sequence: int
+    audience_sequence: int = 0
     admitted: int | None = None
     opening_position: int | None = None
     opening_preview: str = ""

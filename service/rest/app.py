@@ -15,6 +15,7 @@ from service.overload import Room
 from service.rest import calls, openapi, probes
 from service.rest.endpoints import api
 from service.rest.envelope import Envelope
+from service.rest.head_starts import HeadStarts
 from service.search import traversals
 from service.settings import Settings
 from service.stores import Stores, open_stores
@@ -36,7 +37,7 @@ def create_app() -> ASGIApp:
         async with open_stores(settings) as stores, mcp.running():
             sweeping = asyncio.create_task(_sweep(stores))
             gc.freeze()  # Collections need not walk the loaded modules again and again.
-            yield {"stores": stores, "room": Room(limits.REQUEST_BYTES)}
+            yield {"stores": stores, "room": Room(limits.REQUEST_BYTES), "head_starts": HeadStarts()}
             sweeping.cancel()
 
     described = openapi.document(api)

@@ -27,11 +27,15 @@ def stores(request: Request) -> Stores:
     return found
 
 
-async def authenticate(request: Request) -> keys.Caller:
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
+def key(request: Request) -> str:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
         raise Unauthorized("Send a key, as `Authorization: Bearer KEY`. `backscroll admin key` creates one.")
-    return await keys.authenticate(stores(request).db, key.strip())
+    return secret.strip()
+
+
+async def authenticate(request: Request) -> keys.Caller:
+    return await keys.authenticate(stores(request).db, key(request))
 
 
 def view(request: Request) -> View:

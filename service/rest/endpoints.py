@@ -15,7 +15,7 @@ SESSION = SESSIONS + "/{id}"
 @api.add("GET", SESSIONS)
 async def list_sessions(call: Call, query: requests.SessionQuery) -> answers.SessionPage:
     """List sessions by activity, or search them when `q` is given."""
-    return await listing.list_sessions(call.stores, call.caller, query, call.view)
+    return await listing.list_sessions(call.stores, call.caller, query, call.view, call.head_start)
 
 
 @api.add("GET", SESSION)

@@ -13,8 +13,11 @@ from service import projects
 from service.items import View
 from service.keys import Caller
 from service.rest import calls
+from service.rest.head_starts import HeadStarts
+from service.search.pages import HeadStart
 from service.stores import Stores
 from service.wire.common import Input
+from service.wire.requests import SessionQuery
 
 BASE = "/api/v1"
 _ANONYMOUS_BODY_BYTES = 4096
@@ -29,6 +32,7 @@ class Call(NamedTuple):
     caller: Caller
     view: View
     session_id: str
+    head_start: HeadStart | None
 
 
 class NoParameters(Input):
@@ -45,11 +49,7 @@ class Operation:
 
     async def serve(self, request: Request) -> Response:
         request.scope["operation"] = self.handler.__name__
-        first: Call | Stores = calls.stores(request)
-        if "call" in self.hints:
-            caller = await calls.authenticate(request)
-            projects.require_project(caller, request.path_params.get("projectId", caller.project_id))
-            first = Call(calls.stores(request), caller, calls.view(request), request.path_params.get("id", ""))
+        first = await self._call(request) if "call" in self.hints else calls.stores(request)
         query = calls.parameters(request, self.hints.get("query", NoParameters))
         if "body" not in self.hints:
             return calls.answer(await (self.handler(first, query) if "query" in self.hints else self.handler(first)))
@@ -59,6 +59,15 @@ class Operation:
             )
         async with calls.room_for_body(request):
             return calls.answer(await self.handler(first, await calls.body(request, self.hints["body"])))
+
+    async def _call(self, request: Request) -> Call:
+        if self.hints.get("query") is SessionQuery:
+            head_starts: HeadStarts = request.scope["state"]["head_starts"]
+            caller, head_start = await head_starts.authenticate(request)
+        else:
+            caller, head_start = await calls.authenticate(request), None
+        projects.require_project(caller, request.path_params.get("projectId", caller.project_id))
+        return Call(calls.stores(request), caller, calls.view(request), request.path_params.get("id", ""), head_start)
 
 
 class Operations(dict[str, dict[str, Operation]]):

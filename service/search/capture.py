@@ -15,71 +15,80 @@ from mappings import fields
 from mappings.markers import Marker
 from service.engine import Engine, Json
 from service.search import queries
+from service.search.queries import Asked
 from service.search.request import Search
 from service.search.terms import Match
 
-# The members, the best keys, and the rank that a member must reach. Of long sessions: the heads that the caller may
-# see, what those heads add to the rank, and the best parts.
+# The members, the best keys, the rank that a member must reach, the long sessions, and the numbers to keep to, if any.
 _INIT = """
-state.kept = new def[] {new BitSet(), new PriorityQueue(), new long[] {Long.MIN_VALUE}, new BitSet(), [:], [:]}
+byte[] among = params.among == '' ? null : Base64.getDecoder().decode(params.among);
+state.kept = new def[] {new BitSet(), new PriorityQueue(), new long[] {Long.MIN_VALUE}, new HashMap(), among}
 """
 # A key is a rank above a negated number, so the greater key is the better place and the lower number wins a tie.
 _SCORE_KEY = "((long) Float.floatToIntBits((float) score) << 32) - {}"
 _TIME_KEY = "BigInteger.valueOf(at).shiftLeft(32).subtract(BigInteger.valueOf(number))"
 _TIME = f"doc['{fields.LAST_ACTIVITY_AT}'].value"
 
+# Of a long session it keeps the key of its best part, its terms' flags above a bit for any match, and its head's rank.
 _MAP = Template(f"""
 def[] kept = state.kept;
 long slot = doc['{fields.SLOT}'].value;
 int number = (int) (slot >> 32);
 int part = (int) slot - 1;
-double score = _score;
-if (part >= 0) {{
-    long key = {_SCORE_KEY.format("part")};
-    Map parts = kept[5];
-    def best = parts.get(number);
-    if (best == null || (long) best < key) parts.put(number, key);
-}} else if (number == 0) {{
+if (number == 0) {{
     state.marker = [doc['{fields.SEQUENCE}'].value, doc['{fields.HORIZON}'].value];
-}} else if (score >= {queries.LONG_SESSION}) {{
-    ((BitSet) kept[3]).set(number);
-    score -= {queries.LONG_SESSION};
-    if (score > 0) ((Map) kept[5]).putIfAbsent(number, 0L);
-    Map ranks = kept[4];
-    $note_head
-}} else {{
+    return;
+}}
+byte[] among = kept[4];
+if (among != null && (number >> 3 >= among.length || (among[number >> 3] >> (number & 7) & 1) == 0)) return;
+double score = _score;
+if (part < 0 && score < {queries.IS_LONG_HEAD}) {{
     ((BitSet) kept[0]).set(number);
     PriorityQueue top = kept[1];
     long[] floor = kept[2];
     $place_short
+    return;
 }}
+Map sessions = kept[3];
+long[] session = sessions.get(number);
+if (session == null) {{
+    session = new long[3];
+    sessions.put(number, session);
+}}
+if (part >= 0 || score > {queries.IS_LONG_HEAD}) session[1] |= (long) score / {queries.HOLDS_FIRST_TERM} << 1 | 1;
+score -= (long) score / {queries.IS_LONG_HEAD} * {queries.IS_LONG_HEAD};
+long key = {_SCORE_KEY.format("part")};
+if (part < 0) session[2] = $head_rank;
+else if (key > session[0] || session[0] == 0) session[0] = key;
 """)
-# A long session matches if a part or its title did. Painless bounds loops, but not `forEach`.
+# A session that has just grown long may still have its short head as well. Painless bounds loops, but not `forEach`.
 _COMBINE = Template("""
 def[] kept = state.kept;
-BitSet members = kept[0], heads = kept[3];
+BitSet members = kept[0];
 PriorityQueue top = kept[1];
-Map ranks = kept[4], parts = kept[5];
+Map sessions = kept[3];
 int count = params.count;
-parts.forEach((session, best) -> {
-    int number = session;
-    if (heads.nextSetBit(number) != number) return null;
+long needed = (long) params.flags << 1 | 1;
+sessions.forEach((name, value) -> {
+    int number = name;
+    long[] session = value;
+    if (session[1] != needed || members.nextSetBit(number) == number) return null;
     members.set(number);
     $place_long
     return top.size() > count ? top.poll() : null;
 });
 Map placed = [:];
-if (!parts.isEmpty()) top.forEach(key -> {
+if (!sessions.isEmpty()) top.forEach(key -> {
     int number = -((Number) key).intValue();
-    def best = parts.get(number);
-    return best == null ? null : placed.put(Integer.toString(number), -((Number) best).intValue());
+    long[] session = sessions.get(number);
+    return session == null ? null : placed.put(Integer.toString(number), -(int) session[0]);
 });
 boolean dense = members.cardinality() * 200L > members.length();
 String packed = dense ? Base64.getEncoder().encodeToString(members.toByteArray()) : members.toString();
 return [state.marker, packed, new ArrayList(top), placed];
 """)
 _BY_SCORE = {
-    "note_head": "if (score > 0) ranks.put(number, score);",
+    "head_rank": "Float.floatToIntBits((float) score)",
     "place_short": f"""
         long key = {_SCORE_KEY.format("number")};
         if (key > floor[0]) {{
@@ -87,23 +96,23 @@ _BY_SCORE = {
             if (top.size() > (int) params.count) floor[0] = (long) top.poll();
         }}""",
     "place_long": f"""
-        double score = ranks.getOrDefault(number, 0.0);
-        score += Float.intBitsToFloat((int) (((long) best + 0xffffffffL) >> 32));
+        float score = Float.intBitsToFloat((int) session[2]);
+        score += Float.intBitsToFloat((int) ((session[0] + 0xffffffffL) >> 32));
         top.add({_SCORE_KEY.format("number")});""",
 }
 _BY_RECENCY = {
-    "note_head": f"ranks.put(number, {_TIME});",
+    "head_rank": _TIME,
     "place_short": f"""
         long at = {_TIME};
         if (at >= floor[0]) {{
             top.add({_TIME_KEY});
             if (top.size() > (int) params.count) floor[0] = ((BigInteger) top.poll()).shiftRight(32).longValue();
         }}""",
-    "place_long": f"long at = ranks.get(number); top.add({_TIME_KEY});",
+    "place_long": f"long at = session[2]; top.add({_TIME_KEY});",
 }
 _SCRIPTS = {
     by_recency: {
-        "init_script": _INIT,
+        "init_script": " ".join(_INIT.split()),
         "map_script": " ".join(_MAP.substitute(pieces).split()),
         "combine_script": " ".join(_COMBINE.substitute(pieces).split()),
         "reduce_script": "states",
@@ -132,12 +141,12 @@ class Capture(msgspec.Struct):
         self.keys = [key for key in self.keys if -key & _NUMBER_BITS in members]
 
 
-async def capture(engine: Engine, index: str, search: Search, match: Match, ceiling: int, count: int) -> Capture:
-    """Capture the caller's sessions that were admitted by the ceiling and match, and order the best `count`."""
+async def capture(engine: Engine, index: str, search: Search, match: Match, count: int) -> Capture:
+    """Capture the caller's sessions that match, and order the best `count`."""
     ranking, others = queries.split(match)
-    found = await rank(engine, index, search, ranking, ceiling, count)
+    found = await _ask(engine, index, search, Asked(ranking), count)
     for combine, other in others:
-        more = await rank(engine, index, search, other, ceiling, 0)
+        more = await _ask(engine, index, search, other, 0)
         found.settle_on(combine(found.members, more.members))
         found.marker = Marker(
             min(found.marker.watermark, more.marker.watermark), max(found.marker.horizon, more.marker.horizon)
@@ -145,18 +154,32 @@ async def capture(engine: Engine, index: str, search: Search, match: Match, ceil
     return found
 
 
-async def rank(engine: Engine, index: str, search: Search, match: Match, ceiling: int, count: int) -> Capture:
-    """Capture a match that fits in one query."""
+async def rank(engine: Engine, index: str, search: Search, match: Match, among: BitMap, count: int) -> Capture:
+    """Order the best `count` of these sessions. Those that match no longer, or by no term that ranks, come last."""
+    found = await _ask(engine, index, search, Asked(queries.split(match)[0]), count, _pack(among))
+    found.keys += [-number for number in (among - found.members)[: count - len(found.keys)]]
+    found.members = among
+    return found
+
+
+async def _ask(engine: Engine, index: str, search: Search, asked: Asked, count: int, among: str = "") -> Capture:
+    params = {"count": count, "flags": queries.flags_needed(asked.match), "among": among}
     body: Json = {
         "size": 0,
         "track_total_hits": False,
-        "query": queries.build(search, match, ceiling),
-        "aggs": {"capture": {"scripted_metric": _SCRIPTS[search.by_recency] | {"params": {"count": count}}}},
+        "query": queries.build(search, asked),
+        "aggs": {"capture": {"scripted_metric": _SCRIPTS[search.by_recency] | {"params": params}}},
     }
     answer = await engine.search(index, body, search.project)
     ((marker, members, keys, parts),) = answer["aggregations"]["capture"]["value"]
     keys.sort(reverse=True)
     return Capture(Marker(*marker or ()), _unpack(members), keys, {int(number): part for number, part in parts.items()})
+
+
+def _pack(numbers: BitMap) -> str:
+    bits = np.zeros(numbers.max() + 1, bool)
+    bits[np.asarray(numbers.to_array())] = True
+    return base64.b64encode(np.packbits(bits, bitorder="little").tobytes()).decode()
 
 
 def _unpack(numbers: str) -> BitMap:

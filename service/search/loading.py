@@ -1,6 +1,6 @@
-"""Loads a page's rows and the changes since its ceiling, in one statement and so from one snapshot."""
+"""Loads what a page needs from Postgres: the text for its previews, and its rows with the changes since its ceiling."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pyroaring import BitMap
@@ -8,10 +8,15 @@ from pyroaring import BitMap
 from service import access, items
 from service.database import Database
 from service.log.blocks import Excerpt, excerpt_of
+from service.search import traversals
 from service.search.request import Search
 
-# Number 0 is no session. Its row carries the changes, as four sets of numbers.
-_LOAD = f"""
+_EXCERPTS = f"""
+SELECT text, roles, position FROM unnest($2::int[], $3::int[]) WITH ORDINALITY wanted (number, part),
+LATERAL ({excerpt_of("$1", "wanted.number", "wanted.part")}) excerpt ORDER BY ordinality
+"""
+# One statement, and so one snapshot. Number 0 is no session: its row carries the changes, as four sets of numbers.
+_ROWS = f"""
 SELECT {items.COLUMNS}, wanted.number, CASE WHEN wanted.number = 0 THEN (
     SELECT ROW(
         array_agg(number), array_agg(number) FILTER (WHERE listed),
@@ -20,25 +25,24 @@ SELECT {items.COLUMNS}, wanted.number, CASE WHEN wanted.number = 0 THEN (
         SELECT number, bool_or(NOT {access.listed("was", "$2", "$3")}) AS was_hidden, bool_or(retitled) AS retitled
         FROM changes was WHERE project = $1 AND sequence > $4 GROUP BY number
     ) changed, LATERAL (
-        SELECT admitted, {access.listed("s", "$2", "$3")} AS listed FROM sessions s
+        SELECT admitted <= $4 AND {access.listed("s", "$2", "$3")} AS listed FROM sessions s
         WHERE project = $1 AND number = changed.number LIMIT 1
-    ) now WHERE admitted <= $4
-) END, text, roles, position
-FROM unnest($5::int[], $6::int[]) wanted (number, part)
-LEFT JOIN LATERAL (
+    ) now
+) END
+FROM unnest($5::int[]) wanted (number) LEFT JOIN LATERAL (
     SELECT * FROM sessions s
     WHERE s.project = $1 AND s.number = wanted.number AND {access.listed("s", "$2", "$3")} IS TRUE LIMIT 1
 ) s ON true
-LEFT JOIN LATERAL ({excerpt_of("$1", "s.number", "wanted.part")}) excerpt ON true
 """
+_ROWS_AND_STORE = f"WITH stored AS ({traversals.insertion(first_argument=6)}) {_ROWS}"
 
 
 class Changes(NamedTuple):
-    """The sessions admitted by the ceiling whose title, status or access has changed since, or that were deleted."""
+    """The sessions whose title, status or access has changed since the ceiling, or that were deleted or admitted."""
 
     changed: BitMap
     listed: BitMap
-    """Those that the caller may see now."""
+    """Those admitted by the ceiling that the caller may see now."""
     were_hidden: BitMap
     """Those that the caller could not see at some point since the ceiling."""
     retitled: BitMap
@@ -49,13 +53,19 @@ class Loaded(NamedTuple):
     """By number, for the sessions that may be listed to the caller now."""
     changes: Changes | None
 
-    def excerpt(self, number: int) -> Excerpt:
-        return Excerpt._make(self.rows[number][-3:])
+
+async def load_excerpts(db: Database, project: int, numbers: Sequence[int], parts: Mapping[int, int]) -> list[Excerpt]:
+    """Load each session's best part. Only its row says whether the caller may see it."""
+    records = await db.fetch(_EXCERPTS, project, numbers, [parts.get(number, 0) for number in numbers])
+    return list(map(Excerpt._make, records))
 
 
-async def load(db: Database, search: Search, ceiling: int, numbers: Sequence[int], parts: Sequence[int]) -> Loaded:
-    parts = parts if search.scope == "transcripts" else ()
-    records = await db.fetch(_LOAD, search.project, search.member, search.status, ceiling, [0, *numbers], [0, *parts])
-    rows = {record[-5]: record[:] for record in records if record[0] is not None or not record[-5]}
-    changes = rows.pop(0)[-4]
+async def load_rows(
+    db: Database, search: Search, ceiling: int, numbers: Sequence[int], storing: Sequence[object] = ()
+) -> Loaded:
+    """`storing` is the row of a new traversal, which so needs no round trip of its own."""
+    statement = _ROWS_AND_STORE if storing else _ROWS
+    records = await db.fetch(statement, search.project, search.member, search.status, ceiling, [0, *numbers], *storing)
+    rows = {record[-2]: record[:] for record in records if record[0] is not None or not record[-2]}
+    changes = rows.pop(0)[-1]
     return Loaded(rows, changes[0] and Changes._make(BitMap(numbers or ()) for numbers in changes))

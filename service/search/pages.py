@@ -12,9 +12,9 @@ from service.errors import Unavailable
 from service.items import View
 from service.keys import Caller
 from service.progress import Progress
-from service.search import queries, traversals
+from service.search import traversals
 from service.search.capture import Capture, capture, rank
-from service.search.loading import Changes, Loaded, load
+from service.search.loading import Changes, Loaded, load_excerpts, load_rows
 from service.search.passages import RANKED_AGAIN
 from service.search.presenting import Presenter
 from service.search.rematching import rematch
@@ -26,35 +26,67 @@ from service.stores import Stores
 from service.wire.answers import Item, SessionPage, Snapshot
 
 OWN_WRITES_SECONDS = 2
-FIRST_WINDOW = 256
-"""How many places a first page orders. Each later window is `WINDOW_GROWTH` times all that came before."""
+FIRST_PAGES = 2
+"""A first page orders enough places for so many pages."""
 WINDOW_GROWTH = 8
+"""Each later window of places is so many times all that came before."""
+
+
+class HeadStart(NamedTuple):
+    """A search's first capture, begun before its key was checked."""
+
+    generation: str
+    search: Search
+    capture: asyncio.Task[Capture]
 
 
 class _Cursor(NamedTuple):
     traversal: int
     offset: int
     generation: str
+    best: bytes = b""
+    """The first places, ranked again, while some are still to come. The traversal holds the engine's order."""
+
+    def places(self, count: int) -> list[int]:
+        end = self.offset + count
+        return [*self.best[self.offset : end], *range(max(self.offset, len(self.best)), end)]
 
 
-async def search_page(stores: Stores, caller: Caller, search: Search, view: View) -> SessionPage:
+def start_capture(stores: Stores, known: Caller, search: Search) -> HeadStart | None:
+    index, match = known.progress.generation, search.matches[0]
+    if index is None or search.cursor is not None or not (match.required or match.optional):
+        return None
+    return HeadStart(index, search, asyncio.create_task(capture(stores.engine, index, search, match, _window(search))))
+
+
+async def search_page(
+    stores: Stores, caller: Caller, search: Search, view: View, head_start: HeadStart | None
+) -> SessionPage:
     reached = caller.progress
     if search.cursor is None:
         reached = await progress.wait_for(stores.db, caller.project, reached, caller.last_write, OWN_WRITES_SECONDS)
     try:
-        return await _Pages(stores, caller, search, view, reached).page()
+        return await _Pages(stores, caller, search, view, reached, head_start).page()
     except IndexMissing:
         # A rebuild may have switched generations since the key was checked.
         promised, reached = reached.watermark, await progress.read_progress(stores.db, caller.project)
         if reached.generation is not None:
             reached = await progress.require(stores.db, caller.project, reached, promised)
-        return await _Pages(stores, caller, search, view, reached).page()
+        return await _Pages(stores, caller, search, view, reached, None).page()
 
 
 class _Pages:
-    def __init__(self, stores: Stores, caller: Caller, search: Search, view: View, reached: Progress) -> None:
+    def __init__(
+        self,
+        stores: Stores,
+        caller: Caller,
+        search: Search,
+        view: View,
+        reached: Progress,
+        head_start: HeadStart | None,
+    ) -> None:
         self.db, self.engine = stores.db, stores.engine
-        self.caller, self.search, self.view, self.reached = caller, search, view, reached
+        self.caller, self.search, self.view, self.reached, self.head_start = caller, search, view, reached, head_start
 
     @property
     def index(self) -> str:
@@ -69,7 +101,6 @@ class _Pages:
 
     async def first(self) -> SessionPage:
         """Try each mode until one finds something that the caller may see."""
-        ceiling = self.reached.watermark
         tried = []
         for match in self.search.matches:
             match = await self.spelled_out(match)
@@ -78,81 +109,72 @@ class _Pages:
             needs = (terms, bool(match.optional) and len(terms) > 1)
             if terms and needs not in tried:
                 tried.append(needs)
-                if settled := await self.settle(match, ceiling):
-                    return await self.begin(match, ceiling, *settled)
-        return self.answer(traversals.begin(ceiling, self.search.matches[-1].mode, BitMap()), 0, [])
+                if page := await self.settle(match):
+                    return page
+        return self.answer(traversals.begin(0, self.reached.watermark, self.search.matches[-1].mode, BitMap()), [])
 
-    async def settle(self, match: Match, ceiling: int) -> tuple[Capture, list[int], Loaded] | None:
-        """Capture the set and load its best rows. The index may lag on titles and access, so Postgres corrects it."""
-        search, wanted = self.search, max(self.search.limit, RANKED_AGAIN)
-        found = await self.capture(search, match, ceiling, FIRST_WINDOW)
+    async def settle(self, match: Match) -> SessionPage | None:
+        """Capture the set and present its best rows. The index may lag on titles and access: Postgres corrects it."""
+        search, ceiling, wanted = self.search, self.reached.watermark, max(self.search.limit, RANKED_AGAIN)
+        found, traversal_id = await self.capture(search, match), traversals.new_id()
         while found.members or self.reached.head > ceiling:
-            order = found.order()
-            if len(order) < min(wanted, len(found.members)):
-                order = await self.order_more(search, match, ceiling, found.members, [], found.parts)
-            parts = [found.parts.get(number, 0) for number in order[:wanted]]
-            loaded = await load(self.db, search, ceiling, order[:wanted], parts)
-            changes, members = loaded.changes, found.members
-            if changes and (granted := changes.listed - members - BitMap(search.granted)):
+            if len(found.keys) < min(wanted, len(found.members)):
+                found = await self.rank(search, match, found.members, _window(search))
+            members, order = found.members, found.order()
+            traversal = traversals.begin(traversal_id, ceiling, match.mode, members)
+            row: Sequence[object] = ()
+            if traversal.total > search.limit:
+                row = traversals.as_row(search, traversal, members, traversals.pack(order, found.parts))
+            presenter, loaded = await self.load(match, ceiling, order[:wanted], found.parts, row)
+            changes = loaded.changes
+            if changes and (granted := (changes.listed & changes.were_hidden) - BitMap(search.granted)):
                 search = search._replace(granted=(*search.granted, *granted))
-                found = await self.capture(search, match, ceiling, FIRST_WINDOW)
+                found = await self.capture(search, match)
             elif changes and (corrected := await self.corrected(match, ceiling, members, changes, BitMap())) != members:
                 found.settle_on(corrected)
+            elif members:
+                best = b"" if search.by_recency else presenter.rank_again(found.scores(RANKED_AGAIN))
+                start = _Cursor(traversal_id, 0, _short(self.index), best)
+                places = start.places(min(search.limit, traversal.total))
+                return self.answer(traversal, presenter.items(places, loaded, self.caller, self.view), start)
             else:
-                return (found, order, loaded) if members else None
+                break
         return None
-
-    async def begin(self, match: Match, ceiling: int, found: Capture, order: list[int], loaded: Loaded) -> SessionPage:
-        limit = self.search.limit
-        presenter = Presenter(self.search, match, loaded, order[: max(limit, RANKED_AGAIN)])
-        if not self.search.by_recency and len(found.keys) >= min(len(order), RANKED_AGAIN):
-            order[:RANKED_AGAIN] = presenter.rank_again(found.scores(RANKED_AGAIN))
-        traversal = traversals.begin(ceiling, match.mode, found.members)
-        storing = None
-        if traversal.total > limit:
-            places = traversals.pack(order, found.parts)
-            storing = asyncio.create_task(traversals.store(self.db, self.search, traversal, found.members, places))
-            await asyncio.sleep(0)  # Sends the statement, so that Postgres works while the previews are cut.
-        page = self.answer(traversal, 0, presenter.items(order[:limit], self.caller, self.view))
-        if storing is not None:
-            await storing
-        return page
 
     async def later(self, cursor: _Cursor) -> SessionPage:
         if cursor.generation != _short(self.reached.generation or ""):
             raise paging.restart("generation_changed")
-        limit = self.search.limit
-        traversal, numbers, parts = await traversals.resume(self.db, cursor.traversal, cursor.offset, limit)
+        places = cursor.places(self.search.limit)
+        traversal, numbers, parts = await traversals.resume(self.db, cursor.traversal, places)
         match = await self.spelled_out(next(match for match in self.search.matches if match.mode == traversal.mode))
-        while len(numbers) < min(limit, traversal.total - cursor.offset):
+        while len(numbers) < min(len(places), traversal.total - cursor.offset):
             await self.extend(traversal, match)
-            _, numbers, parts = await traversals.resume(self.db, cursor.traversal, cursor.offset, limit)
-        loaded = await load(self.db, self.search, traversal.ceiling, numbers, parts)
+            _, numbers, parts = await traversals.resume(self.db, cursor.traversal, places)
+        presenter, loaded = await self.load(match, traversal.ceiling, numbers, parts)
         if loaded.changes:
             await self.verify(traversal, match, loaded.changes)
-        page = Presenter(self.search, match, loaded, numbers).items(numbers, self.caller, self.view)
-        return self.answer(traversal, cursor.offset, page)
+        return self.answer(traversal, presenter.items(range(len(numbers)), loaded, self.caller, self.view), cursor)
+
+    async def load(
+        self, match: Match, ceiling: int, numbers: list[int], parts: dict[int, int], storing: Sequence[object] = ()
+    ) -> tuple[Presenter, Loaded]:
+        """Postgres loads the rows on one connection, while the text comes on another and its previews are cut."""
+        rows = asyncio.create_task(load_rows(self.db, self.search, ceiling, numbers, storing))
+        try:
+            has_previews = numbers and self.search.scope == "transcripts"
+            excerpts = await load_excerpts(self.db, self.search.project, numbers, parts) if has_previews else []
+            presenter = Presenter(self.search, match, numbers, excerpts)
+        finally:
+            loaded = await rows
+        return presenter, loaded
 
     async def extend(self, traversal: Traversal, match: Match) -> None:
+        """Order a further window of the members not yet placed, so that drifting scores skip and repeat nothing."""
         members = await traversals.load_members(self.db, traversal)
         placed = await traversals.load_placed(self.db, traversal)
-        parts: dict[int, int] = {}
-        order = await self.order_more(self.search, match, traversal.ceiling, members, placed, parts)
-        await traversals.extend(self.db, traversal, len(placed), traversals.pack(order, parts))
-
-    async def order_more(
-        self, search: Search, match: Match, ceiling: int, members: BitMap, placed: Sequence[int], parts: dict[int, int]
-    ) -> list[int]:
-        """Order a further window of the members not yet placed, so that drifting scores skip and repeat nothing."""
-        count = max(len(placed), FIRST_WINDOW) * WINDOW_GROWTH
-        found = await rank(self.engine, self.index, search, queries.split(match)[0], ceiling, count)
-        await self.require_marker(found)
-        parts |= found.parts
-        waiting = members - BitMap(placed)
-        order = [number for number in found.order() if number in waiting]
-        if len(order) < FIRST_WINDOW or len(found.keys) < count:
-            order += waiting - BitMap(order)  # These match no longer, or only by terms that do not rank.
-        return order
+        if waiting := members - BitMap(placed):
+            found = await self.rank(self.search, match, waiting, len(placed) * WINDOW_GROWTH)
+            await traversals.extend(self.db, traversal, len(placed), traversals.pack(found.order(), found.parts))
 
     async def verify(self, traversal: Traversal, match: Match, changes: Changes) -> None:
         """Work out the set as the changes since the ceiling have left it, and compare its hash."""
@@ -174,8 +196,20 @@ class _Pages:
     async def spelled_out(self, match: Match) -> Match:
         return await with_typos(self.engine, self.index, self.search, match) if match.mode == "fuzzy" else match
 
-    async def capture(self, search: Search, match: Match, ceiling: int, count: int) -> Capture:
-        found = await capture(self.engine, self.index, search, match, ceiling, count)
+    async def capture(self, search: Search, match: Match) -> Capture:
+        """Capture the matches that had their numbers by the ceiling. Roots admitted since are among the changes."""
+        started, self.head_start, found = self.head_start, None, None
+        if started and (started.generation, started.search, started.search.matches[0]) == (self.index, search, match):
+            found = await started.capture
+        if found is None or found.marker.watermark < self.reached.watermark:
+            found = await capture(self.engine, self.index, search, match, _window(search))
+        await self.require_marker(found)
+        if found.members and found.members.max() > self.reached.last_number:
+            found.settle_on(found.members[: found.members.rank(self.reached.last_number)])
+        return found
+
+    async def rank(self, search: Search, match: Match, among: BitMap, count: int) -> Capture:
+        found = await rank(self.engine, self.index, search, match, among, count)
         await self.require_marker(found)
         return found
 
@@ -186,13 +220,17 @@ class _Pages:
         if not found.marker.vouches_for(self.reached.watermark, horizon):
             raise IndexMissing("The search index does not agree with the log, and will be rebuilt. Try again shortly.")
 
-    def answer(self, traversal: Traversal, offset: int, items: list[Item]) -> SessionPage:
+    def answer(self, traversal: Traversal, items: list[Item], start: _Cursor | None = None) -> SessionPage:
         snapshot = Snapshot(traversal.ceiling, self.reached.watermark < self.reached.head, traversal.set_hash)
         page = SessionPage(items, snapshot, None, self.search.scope, traversal.total, traversal.mode)
-        if offset + len(items) < traversal.total:
-            cursor = _Cursor(traversal.id, offset + len(items), _short(self.index))
+        if start and (offset := start.offset + len(items)) < traversal.total:
+            cursor = start._replace(offset=offset, best=start.best if offset < len(start.best) else b"")
             page.next_cursor = cursors.seal(self.caller, self.search.purpose, cursor)
         return page
+
+
+def _window(search: Search) -> int:
+    return FIRST_PAGES * max(search.limit, RANKED_AGAIN)
 
 
 def _short(generation: str) -> str:

@@ -6,6 +6,7 @@ from service import items
 from service.errors import Unavailable
 from service.items import View
 from service.keys import Caller
+from service.log.blocks import Excerpt
 from service.search import queries
 from service.search.loading import Loaded
 from service.search.passages import RANKED_AGAIN, Passages, Preview
@@ -18,39 +19,36 @@ CLOSENESS_SHARE = 0.2
 
 
 class Presenter:
-    def __init__(self, search: Search, match: Match, loaded: Loaded, numbers: Sequence[int]) -> None:
-        if not all(map(loaded.rows.__contains__, numbers)):
-            raise Unavailable("The search index does not agree with the log. Run `backscroll verify --repair`.")
-        self._search, self._match, self._loaded, self._numbers = search, match, loaded, numbers
-        self._passages = None
-        if numbers and search.scope == "transcripts":
-            ranking, _ = queries.split(match)
-            excerpts = [loaded.excerpt(number) for number in numbers]
-            self._passages = Passages(excerpts, ranking.required + ranking.optional, search.sources)
+    """Holds some sessions, in the engine's order, with their excerpts: none for a search of titles."""
 
-    def rank_again(self, engine_scores: list[float]) -> list[int]:
-        """Reorder the best sessions. It is always the same number of them, so the order does not depend on `limit`."""
-        best = list(self._numbers[:RANKED_AGAIN])
-        if self._passages is None or len(best) < 2:
-            return best
+    def __init__(self, search: Search, match: Match, numbers: Sequence[int], excerpts: Sequence[Excerpt]) -> None:
+        self.numbers = numbers
+        self._search, self._match, self._excerpts = search, match, excerpts
+        ranking, _ = queries.split(match)
+        self._passages = Passages(excerpts, ranking.required + ranking.optional, search.sources) if excerpts else None
+        self._previews = self._passages.previews() if self._passages else []
+
+    def rank_again(self, engine_scores: list[float]) -> bytes:
+        """Return the first places in a better order. They are always as many, so it does not depend on `limit`."""
+        if self._passages is None or len(engine_scores) < 2:
+            return b""
         tiers, relevance = zip(*(divmod(score, queries.HOLDS_WHOLE_TEXT) for score in engine_scores), strict=True)
         highest = max(relevance) or 1
-        keys = {
-            number: (-tier, -(score / highest + CLOSENESS_SHARE * closeness), number)
-            for number, tier, score, closeness in zip(best, tiers, relevance, self._passages.closeness(), strict=True)
-        }
-        return sorted(best, key=keys.__getitem__)
+        columns = zip(self.numbers[:RANKED_AGAIN], tiers, relevance, self._passages.closeness(), strict=True)
+        keys = [(-tier, -(score / highest + CLOSENESS_SHARE * near), number) for number, tier, score, near in columns]
+        return bytes(sorted(range(len(keys)), key=keys.__getitem__))
 
-    def items(self, numbers: Sequence[int], caller: Caller, view: View) -> list[Item]:
-        page = [items.to_item(self._loaded.rows[number], caller, view) for number in numbers]
-        if self._passages is not None:
-            previews = dict(zip(self._numbers, self._passages.previews(), strict=True))
-            for number, item in zip(numbers, page, strict=True):
-                item.match_preview, item.match = previews[number] or self._look_harder(number) or (None, None)
+    def items(self, places: Sequence[int], loaded: Loaded, caller: Caller, view: View) -> list[Item]:
+        if not all(map(loaded.rows.__contains__, self.numbers)):
+            raise Unavailable("The search index does not agree with the log. Run `backscroll verify --repair`.")
+        page = [items.to_item(loaded.rows[self.numbers[place]], caller, view) for place in places]
+        if self._previews:
+            for place, item in zip(places, page, strict=True):
+                item.match_preview, item.match = self._previews[place] or self._look_harder(place) or (None, None)
         return page
 
-    def _look_harder(self, number: int) -> Preview | None:
+    def _look_harder(self, place: int) -> Preview | None:
         """Look for every term of a long query, and then with backslashes read as they stand."""
-        excerpts, terms = [self._loaded.excerpt(number)], self._match.required + self._match.optional
+        excerpts, terms = [self._excerpts[place]], self._match.required + self._match.optional
         previews = (Passages(excerpts, terms, self._search.sources, escapes=e).previews()[0] for e in (True, False))
         return next(filter(None, previews), None)

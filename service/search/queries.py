@@ -1,11 +1,12 @@
 """Builds the engine query for a match. Nothing here does I/O.
 
-A query matches four kinds of document: the head of each short session that matches; the parts that hold a term, which
-score the long sessions and say where their previews lie; the heads of the long sessions that may match; and the
-project's marker. The capturing script puts parts and heads together.
+A query matches the head of each short session that matches, the pieces of long sessions that hold a term, and the
+project's marker. A long session's pieces are its parts and its head. A piece's score says which terms it holds, so the
+capturing script can put a session together without a join.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
 from pyroaring import BitMap
 
@@ -16,10 +17,14 @@ from service.filters import as_clauses
 from service.search.clauses import Sources, any_of, constant, either, locate, phrase, term_clause
 from service.search.request import Search
 from service.search.terms import Match, Term
+from service.wire.common import MatchMode
 
-# Flags that a score carries above its relevance.
-LONG_SESSION = 2048
+# Flags that a score carries above its relevance. A score has 24 bits, so each further one blurs the relevance.
 HOLDS_WHOLE_TEXT = 512
+IS_LONG_HEAD = 1024
+HOLDS_FIRST_TERM = 2048
+"""Twice this for the second required term, and so on."""
+_MOST_REQUIRED = 8
 
 IN_TITLE_BONUS = 16
 ADJACENT_BONUS = 2
@@ -32,85 +37,92 @@ _MOST_TERMS = 65_536
 Combine = Callable[[BitMap, BitMap], BitMap]
 
 
-def split(match: Match) -> tuple[Match, list[tuple[Combine, Match]]]:
-    """Split a match that is too large for one query into one that ranks, and others to combine its set with."""
-    if sum(map(_units, (*match.required, *match.optional, *match.excluded, *match.hints))) <= _UNITS:
-        return match, []
-    empty = Match(match.mode, [], [], [])
+class Asked(NamedTuple):
+    """What one engine request is to match."""
+
+    match: Match
+    long_only: bool = False
+
+
+def split(match: Match) -> tuple[Match, list[tuple[Combine, Asked]]]:
+    """Split a match into one that fits in a query and ranks, and others to combine its set with."""
+    if _fits(match):
+        # The ranking query sees a long session piece by piece, and another piece may hold an excluded term.
+        excluded = Asked(Match(match.mode, [], match.excluded, []), long_only=True)
+        return match, [(BitMap.difference, excluded)] if match.excluded else []
     # Longer terms tend to be rarer, so they do the ranking.
     optional = sorted(match.optional, key=lambda term: -min(sum(map(len, term.words)), 12))
-    first, *later = _groups([*match.required, *optional])
-    required = len(match.required)
-    ranking = empty._replace(
-        required=first[:required], optional=[term for term in match.optional if term in first], whole=match.whole
-    )
-    others: list[tuple[Combine, Match]]
-    if required:
-        others = [
-            (BitMap.intersection, empty._replace(required=group)) for group in _groups(match.required[len(first) :])
-        ]
+    first, *later = _groups(match.mode, match.required, optional)
+    ranking = first._replace(optional=[term for term in match.optional if term in first.optional], whole=match.whole)
+    others: list[tuple[Combine, Asked]]
+    if match.required:
+        others = [(BitMap.intersection, Asked(group._replace(optional=[]))) for group in later if group.required]
     else:
-        others = [(BitMap.union, empty._replace(optional=group)) for group in later]
-    return ranking, others + [(BitMap.difference, empty._replace(optional=group)) for group in _groups(match.excluded)]
+        others = [(BitMap.union, Asked(group)) for group in later]
+    return ranking, others + [(BitMap.difference, Asked(group)) for group in _groups(match.mode, [], match.excluded)]
 
 
-def build(search: Search, match: Match, ceiling: int) -> Json:
+def flags_needed(match: Match) -> int:
+    """Return the terms' flags that a long session's pieces must have between them, as a mask from bit 0."""
+    return (1 << len(match.required)) - 1 if len(match.required) > 1 else 0
+
+
+def build(search: Search, asked: Asked) -> Json:
+    match, long_only = asked
     shelf, project = fields.shelf_of(search.project), str(search.project)
     sources = locate(shelf, search.sources)
     title = locate(shelf, (fields.TITLE,)) if fields.TITLE in search.sources else None
-    allowed = {
-        "bool": {
-            "filter": [_listed(search), *as_clauses(search.filters)],
-            "must_not": {"range": {fields.ADMITTED: {"gt": ceiling}}},
-        }
-    }
-    is_part, is_long = {"term": {fields.PART_OF: project}}, {"term": {fields.LONG_HEAD_OF: project}}
+    allowed = [_listed(search), *as_clauses(search.filters)]
+    is_part, is_long_head = {"term": {fields.PART_OF: project}}, {"term": {fields.LONG_HEAD_OF: project}}
+    is_piece = any_of([is_part, is_long_head]) if title else is_part
 
+    # No word scores over 22 in a field, so dividing by the number of words keeps relevance below the flags.
+    share = 1 / sum(max(map(len, term.readings)) for term in (*match.required, *match.optional))
     required = [_ranked(term, sources, title) for term in match.required]
     optional = [_ranked(term, sources, title) for term in match.optional]
     if optional:
         optional = [_needing_one(optional, [_ranked(term, sources, title) for term in match.hints])]
     needed, extra = (required, optional) if required else (optional, [])
-    excluded = [any_of([term_clause(term, sources) for term in match.excluded])] if match.excluded else []
-    # No word scores over 22 in a field, so dividing by the number of words keeps relevance far below the flags.
-    share = 1 / sum(max(map(len, term.readings)) for term in (*match.required, *match.optional))
-    # The 1 keeps rounding from losing the flag.
-    bonus = HOLDS_WHOLE_TEXT + 1 if match.mode == "any" else ADJACENT_BONUS
-    bonuses = [constant(phrase(match.whole, sources), bonus / share)] if match.whole else []
+    text = _scaled(needed, share)
+    if flags_needed(match):
+        flagged = [_plus(_scaled([clause], share), HOLDS_FIRST_TERM << place) for place, clause in enumerate(needed)]
+        text = either([text, {"bool": {"must": any_of(flagged), "filter": is_piece}}])
 
-    def scored(must: list[Json], should: list[Json], among: Json, must_not: Sequence[Json] = ()) -> Json:
-        return {"bool": {"must": must, "should": should, "filter": among, "must_not": must_not, "boost": share}}
-
-    def anywhere(clause: Json) -> Json:
-        """Match the head of a long session that has this in any part, or in its title."""
-        in_a_part = {"has_child": {"type": fields.PART_RELATION, "query": {"bool": {"filter": [clause, is_part]}}}}
-        return any_of([clause, in_a_part]) if title else in_a_part
-
-    long: Json = {"must": constant(is_long, LONG_SESSION), "filter": [allowed]}
-    if len(needed) == 1 and not excluded and not title:
-        # One part settles the matter, so the join can be spared, and one clause serves short sessions and parts.
-        texts = [scored(needed, [*extra, *bonuses], any_of([allowed, is_part]))]
-    else:
-        long["filter"] += map(anywhere, needed)
-        long["must_not"] = list(map(anywhere, excluded))
-        if title:
-            long["should"] = scored([any_of([*required, *optional])], bonuses, is_long)
-        texts = [
-            scored(needed, [*extra, *bonuses], allowed, [*excluded, is_long] if title else excluded),
-            scored([any_of([*required, *optional])], bonuses, is_part),
-        ]
+    bonuses = [_scaled(extra, share)] if extra else []
+    if match.whole:
+        # The 1 keeps rounding from losing the flag.
+        bonus = HOLDS_WHOLE_TEXT + 1 if match.mode == "any" else ADJACENT_BONUS
+        bonuses.append(constant(phrase(match.whole, sources), bonus))
+    if title:
+        bonuses.append(constant(is_long_head, IS_LONG_HEAD))
+    excluded = [term_clause(term, sources) for term in match.excluded]
+    among = [*allowed, is_piece] if long_only else allowed
+    kinds: list[Json] = [
+        {"bool": {"must": text, "should": bonuses, "filter": among, "must_not": excluded}},
+        {"term": {fields.MARKER_OF: project}},
+    ]
+    if search.by_recency:  # Only its head knows when a session was last active.
+        kinds.append({"bool": {"must": constant(is_long_head, IS_LONG_HEAD), "filter": allowed}})
     # A `scripted_metric` keeps the first scorer that it is given, while Lucene changes scorers in the course of a plain
     # disjunction, and the script would then read wrong scores. This wrapper has one scorer throughout.
-    return {"function_score": {"query": either([*texts, {"bool": long}, {"term": {fields.MARKER_OF: project}}])}}
+    return {"function_score": {"query": either(kinds)}}
+
+
+def _scaled(clauses: list[Json], share: float) -> Json:
+    return clauses[0] if share == 1 else {"bool": {"must": clauses, "boost": share}}
+
+
+def _plus(clause: Json, flag: int) -> Json:
+    return {"function_score": {"query": clause, "weight": flag, "boost_mode": "sum"}}
 
 
 def _listed(search: Search) -> Json:
     audiences = access.audiences_of(search.project, search.member, search.status)
     ways: list[Json] = [{"term": {fields.AUDIENCE: audience}} for audience in audiences]
     for start in range(0, len(search.granted), _MOST_TERMS):
-        slots = {"terms": {fields.SLOT: list(map(fields.slot, search.granted[start : start + _MOST_TERMS]))}}
-        in_project = any_of([{"term": {kind: str(search.project)}} for kind in (fields.HEAD_OF, fields.LONG_HEAD_OF)])
-        ways.append({"bool": {"filter": [slots, in_project]}})
+        numbers = {"terms": {fields.NUMBER: search.granted[start : start + _MOST_TERMS]}}
+        kinds = (fields.HEAD_OF, fields.LONG_HEAD_OF, fields.PART_OF)
+        ways.append({"bool": {"filter": [numbers, any_of([{"term": {kind: str(search.project)}} for kind in kinds])]}})
     return any_of(ways)
 
 
@@ -134,12 +146,19 @@ def _units(term: Term) -> int:
     return len(term.readings) * (3 if term.kind == "prefix" else 1) + len(term.typos)
 
 
-def _groups(terms: list[Term]) -> Iterator[list[Term]]:
-    group: list[Term] = []
-    for term in terms:
-        if sum(map(_units, (*group, term))) > _UNITS:
-            yield group
-            group = []
-        group.append(term)
-    if group:
-        yield group
+def _fits(match: Match) -> bool:
+    terms = (*match.required, *match.optional, *match.excluded, *match.hints)
+    return len(match.required) <= _MOST_REQUIRED and sum(map(_units, terms)) <= _UNITS
+
+
+def _groups(mode: MatchMode, required: list[Term], optional: list[Term]) -> list[Match]:
+    """Deal the terms, in order, into matches that each fit."""
+    groups: list[Match] = []
+    for place, term in enumerate((*required, *optional)):
+        alone = Match(mode, [term], [], []) if place < len(required) else Match(mode, [], [term], [])
+        joined = groups and Match(mode, groups[-1].required + alone.required, groups[-1].optional + alone.optional, [])
+        if joined and _fits(joined):
+            groups[-1] = joined
+        else:
+            groups.append(alone)
+    return groups

@@ -47,12 +47,19 @@ class Traversal(NamedTuple):
     set_hash: str
 
 
+_STORED = (*Traversal._fields, "project", "member", "used_at", "members", "places")
+
+
 def hash_set(members: BitMap) -> str:
     return xxh3_128_hexdigest(members.to_array())
 
 
-def begin(ceiling: int, mode: MatchMode, members: BitMap) -> Traversal:
-    return Traversal(secrets.randbits(63), ceiling, mode, len(members), hash_set(members))
+def new_id() -> int:
+    return secrets.randbits(63)
+
+
+def begin(traversal_id: int, ceiling: int, mode: MatchMode, members: BitMap) -> Traversal:
+    return Traversal(traversal_id, ceiling, mode, len(members), hash_set(members))
 
 
 def pack(order: list[int], parts: dict[int, int]) -> bytes:
@@ -63,23 +70,29 @@ def pack(order: list[int], parts: dict[int, int]) -> bytes:
     return packed.tobytes()
 
 
-async def store(db: Database, search: Search, traversal: Traversal, members: BitMap, places: bytes) -> None:
-    await db.fetch(
-        """
-        INSERT INTO traversals (id, ceiling, mode, total, set_hash, project, member, used_at, members, places)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-        """,
-        *(*traversal, search.project, search.member, now_millis(), members.serialize(), places),
+def insertion(first_argument: int) -> str:
+    """Return the SQL that stores `as_row`. It replaces an earlier try at the same first page."""
+    arguments = ", ".join(f"${place}" for place in range(first_argument, first_argument + len(_STORED)))
+    replaced = ", ".join(f"{name} = excluded.{name}" for name in _STORED[1:])
+    return (
+        f"INSERT INTO traversals ({', '.join(_STORED)}) VALUES ({arguments}) ON CONFLICT (id) DO UPDATE SET {replaced}"
     )
 
 
-async def resume(db: Database, traversal_id: int, offset: int, limit: int) -> tuple[Traversal, list[int], list[int]]:
-    """Return a traversal, with the numbers and the best parts of as much of a page as has been ordered."""
-    row = await db.fetch_one(_OPEN, traversal_id, now_millis(), offset * _PLACE_BYTES + 1, limit * _PLACE_BYTES)
+def as_row(search: Search, traversal: Traversal, members: BitMap, places: bytes) -> tuple[object, ...]:
+    return (*traversal, search.project, search.member, now_millis(), members.serialize(), places)
+
+
+async def resume(db: Database, traversal_id: int, places: Sequence[int]) -> tuple[Traversal, list[int], dict[int, int]]:
+    """Return a traversal, with the numbers and the best parts at as many of these places as have been ordered."""
+    first, count = min(places), max(places) + 1 - min(places)
+    row = await db.fetch_one(_OPEN, traversal_id, now_millis(), first * _PLACE_BYTES + 1, count * _PLACE_BYTES)
     if row is None:
         raise paging.restart("cursor_expired")
     values = array("I", row[-1]).tolist()
-    return Traversal._make(row[:-1]), values[::2], values[1::2]
+    numbers = values[::2]
+    ordered = [numbers[place - first] for place in places if place - first < len(numbers)]
+    return Traversal._make(row[:-1]), ordered, dict(zip(numbers, values[1::2], strict=True))
 
 
 async def load_members(db: Database, traversal: Traversal) -> BitMap:

@@ -24,6 +24,7 @@ class Damage:
     def put(self, number, part=None, *, sequence, version=None, project=None):
         kind = fields.HEAD_OF if part is None else fields.PART_OF
         body = {kind: str(project or self.project), fields.SLOT: fields.slot(number, part), fields.SEQUENCE: sequence}
+        body[fields.NUMBER] = number
         self.send("PUT", number, part, f"&version_type=external_gte&version={version or sequence}", body)
 
 
