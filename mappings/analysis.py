@@ -32,6 +32,7 @@ _RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
 # Each of these starts with one fixed character, which `re` finds many times faster than a choice.
 _ESCAPED_CHARACTERS = re.compile(r"\\\\{0,7}u[0-9a-fA-F]{4}(?:\\{1,8}u[0-9a-fA-F]{4})*")
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|(?:x1[bB]|033|e)\[)")
+_ESCAPED_BLANK = re.compile(r"\\[ntr]")
 _BACKSLASHES = re.compile(r"\\+")
 _PERCENT_ENCODED = re.compile(r"%(?:[2-7][0-9a-fA-F]|0[9adAD]|([c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+))")
 _IN_A_PATH = regex.compile(r"(?r)/[^\s'\"]{0,500}")
@@ -73,7 +74,7 @@ def _unescape(found: re.Match[str]) -> str:
 
 def blank_escapes(text: str) -> str:
     """Turn escaped line breaks and tabs into spaces, keeping every offset."""
-    return text.replace("\\n", "  ").replace("\\t", "  ").replace("\\r", "  ") if "\\" in text else text
+    return _ESCAPED_BLANK.sub("  ", text) if "\\" in text else text
 
 
 def space_out(folded: str) -> str:
@@ -121,6 +122,10 @@ def word_spans(folded: str, cased: str) -> Iterator[list[tuple[int, int]]]:
     if humps := [hump.start() for hump in HUMP.finditer(cased)]:
         stretches = pairwise([0, *humps, len(folded)])
         yield [word.span() for start, end in stretches for word in words.finditer(folded, start, end)]
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and UNSPACED_RUN.match(word) is not None
 
 
 def pairs(run: str) -> list[str]:

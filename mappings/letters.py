@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 import regex
+import stringzilla
 from numpy.typing import NDArray
 
 BOUNDARY = "\0"
@@ -44,6 +45,8 @@ def _fold_character(character: str) -> str:
 
 
 _ASCII = bytes(ord(_fold_character(chr(code))) for code in range(128)).ljust(256)
+_FEW_CHARACTERS = 100
+"""Up to so many are folded sooner one by one than as an array."""
 # By code point, filled in as characters are met: the first folded character, and how many there are.
 _UNKNOWN = 255
 _FIRST = np.zeros(0x110000, dtype=np.uint32)
@@ -52,16 +55,21 @@ _WIDTH = np.full(0x110000, _UNKNOWN, dtype=np.uint8)
 
 def fold(text: str) -> str:
     """Return the text with its letters folded and all that is no part of a word turned into spaces."""
-    return fold_with_origins(text)[0]
+    if text.isascii():
+        return fold_ascii(text.encode()).decode()
+    return "".join(map(_fold_character, text)) if len(text) <= _FEW_CHARACTERS else fold_with_origins(text)[0]
+
+
+def fold_ascii(text: bytes) -> bytes:
+    folded: bytes = stringzilla.translate(text, _ASCII)
+    return folded
 
 
 def fold_with_origins(text: str) -> tuple[str, NDArray[np.intp] | None]:
     """Fold the text, and give each folded character's offset in it: None where that is its own offset."""
-    if text.isascii():
-        return text.encode().translate(_ASCII).decode(), None
     codes = _codes(text)
     widths = _WIDTH.take(codes)
-    if widths.max() == _UNKNOWN:
+    if _UNKNOWN in widths.tobytes():
         for code in np.unique(codes[widths == _UNKNOWN]).tolist():
             letters = _fold_character(chr(code))
             _FIRST[code], _WIDTH[code] = ord(letters[:1] or " "), len(letters)

@@ -83,7 +83,7 @@ if (!sessions.isEmpty()) top.forEach(key -> {
     long[] session = sessions.get(number);
     return session == null ? null : placed.put(Integer.toString(number), -(int) session[0]);
 });
-boolean dense = members.cardinality() * 200L > members.length();
+boolean dense = members.cardinality() * 80L > members.length();
 String packed = dense ? Base64.getEncoder().encodeToString(members.toByteArray()) : members.toString();
 return [state.marker, packed, new ArrayList(top), placed];
 """)

@@ -1,32 +1,37 @@
 """Finds where terms occur in text, by the same analysis that the index used.
 
-Analyzing a page's whole text would take longer than the search. Array comparisons find the places where a term's
+Analyzing a page's whole text would take longer than the search. A search of its bytes finds the places where a term's
 letters stand, and each distinct string found there is analyzed once.
 """
 
+import struct
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import accumulate, compress, count
+from typing import Any, NamedTuple
 
 import numpy as np
+import stringzilla
 from numpy.typing import NDArray
 
 from mappings import analysis
-from mappings.letters import BOUNDARY, fold_with_origins, pick, sketch
+from mappings.letters import BOUNDARY, fold_ascii, fold_with_origins, pick, sketch
 from service.search.terms import Term, Words
 
 OTHER_FORM_WEIGHT = 0.75
 
-_SPACE = ord(" ")
-_SOUGHT_LETTERS = 3
-"""So many of a word's letters are compared along the whole text, and the others only where those agree."""
+_SPACE, _LOST = b" ?"
+_BOUNDARY = BOUNDARY.encode()
+_FEW_LETTERS = 2
+"""So few stand inside so many other words that they are found sooner all at once than one by one."""
 _REACH = 32
 """No ending is this long."""
 _MANY_PLACES = 200
 _IS_SMALL = np.array([chr(code).isascii() and chr(code).isalnum() and not chr(code).isupper() for code in range(256)])
 
 Offsets = NDArray[np.intp]
+Spelling = bytes | tuple[str, str]
+"""A stretch of text: as it is cased, if it is ASCII, and otherwise both folded and cased."""
 
 
 class Occurrences(NamedTuple):
@@ -46,46 +51,60 @@ class _Way(NamedTuple):
 
 
 class Scan:
-    """Texts, folded and joined between boundaries. Text `i` starts at `offsets[i]`."""
+    """Texts, folded and joined between boundaries, with a byte for each character. Text `i` starts at `offsets[i]`."""
 
     def __init__(self, texts: Sequence[str], *, escapes: bool = True) -> None:
         self.texts = list(map(analysis.readable, texts))
-        cased = list(map(analysis.blank_escapes, self.texts)) if escapes else self.texts
-        folded, self.origins = zip(*map(fold_with_origins, cased), strict=True)
-        cased = [text if at is None else pick(text, at) for text, at in zip(cased, self.origins, strict=True)]
-        self.offsets = list(accumulate(map(len, folded), initial=1))
-        end = BOUNDARY * 2 * _REACH
-        self._folded, self._cased = "".join([BOUNDARY, *folded, end]), "".join([BOUNDARY, *cased, end])
-        self.bytes = np.frombuffer(b"".join(map(sketch, (BOUNDARY, *folded, end))), np.uint8)
-        self._ahead = np.ndarray((len(self.bytes) - _REACH, _REACH), np.uint8, self.bytes, strides=(1, 1))
+        self.origins: dict[int, Offsets] = {}
+        """For each text that folding has lengthened or shortened, each folded character's offset in it."""
+        self._foreign: dict[int, tuple[str, str]] = {}
+        """Each text that bytes cannot spell, folded and cased, after a boundary."""
+        folded, cased = [_BOUNDARY], [_BOUNDARY]
+        for index, text in enumerate(map(analysis.blank_escapes, self.texts) if escapes else self.texts):
+            if text.isascii():
+                cased.append(text.encode())
+                folded.append(fold_ascii(cased[-1]))
+                continue
+            letters, origins = fold_with_origins(text)
+            if origins is not None:
+                text, self.origins[index] = pick(text, origins), origins
+            self._foreign[index] = BOUNDARY + letters, BOUNDARY + text
+            cased.append(text.encode("ascii", "replace"))
+            folded.append(sketch(letters))
+        self.offsets = list(accumulate(map(len, folded)))
+        self._folded, self._cased = (b"".join([*pieces, _BOUNDARY * 2 * _REACH]) for pieces in (folded, cased))
+        self.bytes = np.frombuffer(self._folded, np.uint8)
+        self._ahead = np.ndarray((len(self.bytes) - _REACH, _REACH), np.uint8, self._folded, strides=(1, 1))
         """For each offset, the bytes that start there."""
 
     def find(self, term: Term, most: int | None = None) -> Occurrences:
         found = [self._judged(way, *(offsets[:most] for offsets in self._places(way))) for way in _ways(term)]
-        return found[0] if len(found) == 1 else Occurrences(*map(np.concatenate, zip(*found, strict=True)))
+        return Occurrences(*joined(found))
 
-    def _places(self, way: _Way) -> tuple[Offsets, Offsets]:
+    def _places(self, way: _Way) -> Sequence[Offsets]:
         """Return where the way's letters could start and end."""
         first, *later = way.beginnings
-        places = [self._spelled(at := self._seek(sketch(letters)), at, letters) for letters in first]
+        places = [(at := self._seek(sketch(letters)), at + len(letters)) for letters in first]
         for spellings in later:
-            starts, ends = map(np.concatenate, zip(*places, strict=True))
+            starts, ends = joined(places)
             if not len(starts):
                 break
             while len(spaced := (self.bytes[ends] == _SPACE).nonzero()[0]):
                 ends[spaced] += self._until(self._ahead[ends[spaced]] != _SPACE)
             places = [self._spelled(starts, ends, letters) for letters in spellings]
-        starts, ends = map(np.concatenate, zip(*places, strict=True))
-        return starts, ends
+        return joined(places)
 
     def _seek(self, letters: bytes) -> Offsets:
-        size = len(self.bytes) - _SOUGHT_LETTERS
-        agree = self.bytes[:size] == letters[0]
-        for place, letter in enumerate(letters[1:_SOUGHT_LETTERS], 1):
-            agree &= self.bytes[place : size + place] == letter
-        at: Offsets = agree.nonzero()[0]
+        if len(letters) > _FEW_LETTERS:
+            find, place, places = stringzilla.Str(self._folded).find, 0, []
+            while (place := find(letters, place + 1)) > 0:
+                places.append(place)
+            at = np.array(places, np.intp)
+        else:
+            agree = self.bytes[:-1] == letters[0]
+            at = (agree & (self.bytes[1:] == letters[1]) if letters[1:] else agree).nonzero()[0]
         if len(at) > _MANY_PLACES:  # Nothing starts at a small letter that follows a letter.
-            at = at[~(_IS_SMALL[self.bytes[at - 1]] & _IS_SMALL[self._cased_bytes[at]])]
+            at = at[~(_IS_SMALL[self.bytes[at - 1]] & _IS_SMALL[np.frombuffer(self._cased, np.uint8)[at]])]
         return at
 
     def _spelled(self, starts: Offsets, at: Offsets, letters: str) -> tuple[Offsets, Offsets]:
@@ -101,32 +120,45 @@ class Scan:
         return first
 
     def _judged(self, way: _Way, starts: Offsets, ends: Offsets) -> Occurrences:
+        if not len(starts):
+            return Occurrences(starts, ends, np.zeros(0))
         # The character before tells whether a word starts here, and the rest of the last word is its ending.
         # Unspaced characters are words whatever stands beside them.
-        lead = 0 if analysis.UNSPACED_RUN.match(way.beginnings[0][0]) else 1
-        if len(starts) and not analysis.UNSPACED_RUN.match(way.beginnings[-1][0]):
+        lead = 0 if analysis.is_unspaced(way.beginnings[0][0]) else 1
+        if not analysis.is_unspaced(way.beginnings[-1][0]):
             ends = ends + self._until(self._ahead[ends] <= _SPACE)
-        spans = list(map(slice, (starts - lead).tolist(), ends.tolist()))
-        strings = list(map(self._cased.__getitem__, spans))
-        distinct = dict(zip(strings, spans, strict=True))
-        verdicts = np.array([_verdict(way, self._folded[span], cased, lead) for cased, span in distinct.items()], float)
-        numbers = dict(zip(distinct, range(len(distinct)), strict=True))
-        lengths, weights = verdicts.reshape(-1, 2)[np.fromiter(map(numbers.__getitem__, strings), np.intp)].T
-        real = weights > 0
-        return Occurrences(starts[real], starts[real] + lengths[real].astype(np.intp), weights[real])
+        cased, befores, afters = self._cased, (starts - lead).tolist(), ends.tolist()
+        strings: list[Spelling] = [cased[start:end] for start, end in zip(befores, afters, strict=True)]
+        if self._foreign and (lossy := {string for string in set(strings) if _LOST in string}):
+            for place in compress(count(), map(lossy.__contains__, strings)):
+                strings[place] = self._in_full(befores[place], afters[place], lead)
+        verdicts = {string: _verdict(way, string, lead) for string in set(strings)}
+        lengths, weights = np.frombuffer(b"".join(map(verdicts.__getitem__, strings))).reshape(-1, 2).T
+        real = weights.nonzero()[0]
+        starts = starts[real]
+        return Occurrences(starts, starts + lengths[real].astype(np.intp), weights[real])
 
-    @cached_property
-    def _cased_bytes(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self._cased.encode("latin-1", "replace"), np.uint8)
+    def _in_full(self, start: int, end: int, lead: int) -> Spelling:
+        index = bisect_right(self.offsets, start + lead) - 1
+        if index not in self._foreign:
+            return self._cased[start:end]
+        folded, cased = self._foreign[index]
+        within = slice(start + 1 - self.offsets[index], end + 1 - self.offsets[index])
+        return folded[within], cased[within]
 
 
-def _verdict(way: _Way, folded: str, cased: str, start: int) -> tuple[int, float]:
-    """Return the length and the weight of the occurrence that starts here, in either reading."""
+def joined(groups: Sequence[Sequence[NDArray[Any]]]) -> Sequence[NDArray[Any]]:
+    return groups[0] if len(groups) == 1 else list(map(np.concatenate, zip(*groups, strict=True)))
+
+
+def _verdict(way: _Way, string: Spelling, start: int) -> bytes:
+    """Return the length and the weight of the occurrence that starts here, in either reading, as two doubles."""
+    folded, cased = (fold_ascii(string).decode(), string.decode()) if isinstance(string, bytes) else string
     for spans in analysis.word_spans(folded, cased):
         spans = [span for span in spans if span[0] >= start][: way.words]
         if len(spans) == way.words and spans[0][0] == start and (weight := way.judge([folded[a:b] for a, b in spans])):
-            return spans[-1][1] - start, weight
-    return 0, 0
+            return struct.pack("dd", spans[-1][1] - start, weight)
+    return struct.pack("dd", 0, 0)
 
 
 def _ways(term: Term) -> Iterator[_Way]:

@@ -5,6 +5,7 @@ sessions that the caller may not read.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from mappings.text import DIALOGUE, DIALOGUE_WEIGHT
 from service.log.blocks import ROLE_BY_LETTER, Excerpt
 from service.search import previews
-from service.search.occurrences import Offsets, Scan
+from service.search.occurrences import Offsets, Scan, joined
 from service.search.terms import Term
 from service.wire.answers import Match
 
@@ -34,22 +35,19 @@ class Passages:
     """The arrays here have an entry for each occurrence, in the order of the text."""
 
     def __init__(
-        self, excerpts: Sequence[Excerpt], terms: Sequence[Term], roles: Sequence[str], *, escapes: bool = True
+        self, excerpts: Sequence[Excerpt], terms: Sequence[Term], roles: tuple[str, ...], *, escapes: bool = True
     ) -> None:
         self._excerpts, self._terms = excerpts, terms
         self._scan = scan = Scan([excerpt.text.decode() for excerpt in excerpts], escapes=escapes)
         found = [scan.find(term, MOST_OCCURRENCES // len(terms)) for term in terms]
-        starts, ends, weights = map(np.concatenate, zip(*found, strict=True))
+        starts, ends, weights = joined(found)
         which = np.arange(len(terms)).repeat([len(of_term.starts) for of_term in found])
 
         # Message k lies between boundaries 2k and 2k + 2, and its name ends at the one between.
         self._boundaries = (scan.bytes == 0).nonzero()[0]
         messages = (self._boundaries.searchsorted(starts) - 1) // 2
         self._letters = "".join([excerpt.roles for excerpt in excerpts])
-        by_letter = np.zeros(128)
-        for role in roles:
-            by_letter[ord(role[0])] = 1 if role in DIALOGUE else 1 / DIALOGUE_WEIGHT
-        weights *= by_letter[np.frombuffer(self._letters.encode(), np.uint8)[messages]]
+        weights = weights * _weights_by_letter(roles)[np.frombuffer(self._letters.encode(), np.uint8)[messages]]
 
         order = starts.argsort(kind="stable")
         order = order[weights[order] > 0]
@@ -76,13 +74,14 @@ class Passages:
         count = min(RANKED_AGAIN, len(self._excerpts))
         firsts = self._firsts[: count + 1]
         end = firsts[-1]
-        held = np.diff(self._totals[:, firsts])
+        held = self._totals[:, firsts[1:]] - self._totals[:, firsts[:-1]]
         nearest = np.zeros(count)
         np.maximum.at(nearest, self._owners[:end], (self._near[:, :end] * _rarities(held)).sum(axis=0))
         scores = nearest / (nearest.max() or 1)
         if len(self._terms) > 1:
-            which, gaps = self._which[:end], self._starts[1:end] - self._ends[:end][:-1]
-            follows = (np.diff(which) == 1) & (np.diff(self._messages[:end]) == 0) & (gaps <= ADJACENT)
+            which, messages = self._which[:end], self._messages[:end]
+            gaps = self._starts[1:end] - self._ends[:end][:-1]
+            follows = (which[1:] == which[:-1] + 1) & (messages[1:] == messages[:-1]) & (gaps <= ADJACENT)
             # Pairs of characters overlap, so that one follows another says nothing new.
             at = (follows & np.array([term.kind != "pair" for term in self._terms])[which[:-1]]).nonzero()[0]
             pairs = np.zeros(held.shape, np.float32)
@@ -106,7 +105,7 @@ class Passages:
         columns = np.array([owners, messages, firsts, best, lasts, *(bounds - offsets[owners])])
         for owner, message, first, anchor, last, *limits in columns.T.tolist():
             spans = list(zip(starts[first:last], ends[first:last], strict=True))
-            if (origins := self._scan.origins[owner]) is not None:
+            if (origins := self._scan.origins.get(owner)) is not None:
                 limits, spans = origins[limits].tolist(), list(map(tuple, origins[np.array(spans)].tolist()))
             text, highlights = previews.cut(self._scan.texts[owner], limits, spans, anchor - first)
             position = self._excerpts[owner].position + message - first_messages[owner]
@@ -119,10 +118,20 @@ class Passages:
         passages, counts = self._scan.offsets[sampled] / _PASSAGE, self._totals[:, self._firsts[sampled], None]
         rarities = np.log1p((passages + 1) / (counts + 1))
         weights = ((self._terms_within(previews.CORE_LENGTH) + NEAR_SHARE * self._near) * rarities).sum(axis=0).round(3)
+        firsts = self._firsts[:-1][self._firsts[:-1] < self._firsts[1:]]
         highest = np.zeros(len(self._excerpts), weights.dtype)
-        np.maximum.at(highest, self._owners, weights)
+        highest[self._owners[firsts]] = np.maximum.reduceat(weights, firsts)
         equals: Offsets = (weights == highest[self._owners]).nonzero()[0]
-        return equals[np.diff(self._owners[equals], prepend=-1) > 0]
+        best: Offsets = equals[equals.searchsorted(firsts)]
+        return best
+
+
+@cache
+def _weights_by_letter(roles: tuple[str, ...]) -> NDArray[np.float64]:
+    weights = np.zeros(128)
+    for role in roles:
+        weights[ord(role[0])] = 1 if role in DIALOGUE else 1 / DIALOGUE_WEIGHT
+    return weights
 
 
 def _rarities(counts: Table) -> NDArray[np.float64]:
