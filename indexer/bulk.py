@@ -1,7 +1,7 @@
 """Sends one project's documents to one generation.
 
-A project lives on one shard and its requests go one at a time, so documents arrive in the order given. The next request
-is built while one is in flight.
+A project lives on one shard, so with one request in flight, documents arrive in the order given. The next request is
+built meanwhile.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from service.logs import log
 from service.stores import Stores
 
 REQUEST_BYTES = 4 * 1024 * 1024
+UNORDERED_IN_FLIGHT = 2
 _PATIENCE = 12
 _NEWER_ALREADY = "version_conflict_engine_exception"
 _REFUSALS = {"mapper_parsing_exception", "illegal_argument_exception", "strict_dynamic_mapping_exception"}
@@ -37,30 +38,36 @@ def encode(project: int, document: Document, body: bytearray) -> None:
 
 
 class Bulk:
-    def __init__(self, stores: Stores, generation: str, project: int) -> None:
+    def __init__(self, stores: Stores, generation: str, project: int, most_in_flight: int) -> None:
         self._stores, self._generation, self._project = stores, generation, project
         self._body = bytearray()
         self._held: list[tuple[int, int]] = []
-        self.in_flight: asyncio.Task[None] | None = None
+        self._most_in_flight = most_in_flight
+        self.in_flight: set[asyncio.Task[None]] = set()
 
     async def add(self, document: Document) -> None:
         encode(self._project, document, self._body)
         self._held.append((document.slot, document.version))
         if len(self._body) >= REQUEST_BYTES:
-            await self._dispatch(refresh=False)
+            await self._dispatch()
         await asyncio.sleep(0)  # Lets the request in flight, and other projects, move on.
 
     async def finish(self) -> None:
         """Return once everything added is searchable."""
-        await self._dispatch(refresh=True)
-        assert self.in_flight is not None
-        await self.in_flight
+        await self._wait(0)
+        await self._send(self._body, self._held, refresh=True)
 
-    async def _dispatch(self, *, refresh: bool) -> None:
-        if self.in_flight is not None:
-            await self.in_flight
-        self.in_flight = asyncio.create_task(self._send(self._body, self._held, refresh=refresh))
+    async def _dispatch(self) -> None:
+        await self._wait(self._most_in_flight - 1)
+        self.in_flight.add(asyncio.create_task(self._send(self._body, self._held, refresh=False)))
         self._body, self._held = bytearray(), []
+
+    async def _wait(self, left_in_flight: int) -> None:
+        while len(self.in_flight) > left_in_flight:
+            done, _ = await asyncio.wait(self.in_flight, return_when=asyncio.FIRST_COMPLETED)
+            for request in done:
+                self.in_flight.remove(request)
+                request.result()
 
     async def _send(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
         # Without require_alias, a write to a lost index would create one with a guessed mapping.
@@ -94,13 +101,13 @@ class Bulk:
 
 
 @asynccontextmanager
-async def sending(stores: Stores, generation: str, project: int) -> AsyncIterator[Bulk]:
+async def sending(stores: Stores, generation: str, project: int, *, in_order: bool = True) -> AsyncIterator[Bulk]:
     """Yield a `Bulk`. When the block has ended without an error, all that was added is searchable."""
-    bulk = Bulk(stores, generation, project)
+    bulk = Bulk(stores, generation, project, 1 if in_order else UNORDERED_IN_FLIGHT)
     try:
         yield bulk
         await bulk.finish()
     finally:
-        if bulk.in_flight is not None:
-            bulk.in_flight.cancel()
-            await asyncio.gather(bulk.in_flight, return_exceptions=True)
+        for request in bulk.in_flight:
+            request.cancel()
+        await asyncio.gather(*bulk.in_flight, return_exceptions=True)

@@ -5,13 +5,15 @@ only the last of them, and a change of status or access rewrites them all. A del
 the engine soon forgets the version of a deletion.
 """
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from itertools import islice
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
+
+from asyncpg import Record
 
 from mappings import fields
 from mappings.markers import Marker
-from mappings.text import text_fields
+from mappings.text import Text, text_fields
 from service import access
 from service.database import Database
 from service.engine import Json
@@ -20,7 +22,8 @@ from service.log.blocks import PART_BYTES, Excerpt, excerpt_of
 from service.log.rows import Session
 
 SESSIONS_PER_QUERY = 500
-PARTS_PER_QUERY = 250
+PARTS_PER_QUERY = 600
+BYTES_PER_ANALYSIS = 2 * 1024 * 1024
 SHORTEST_PART = PART_BYTES // 11
 """In words. Without this, the short last part of a long session would score like a short session."""
 EVERYTHING = 2**63 - 1
@@ -51,6 +54,14 @@ class _Wanted(NamedTuple):
     session: Session
     part: int | None
     """None for the head."""
+
+
+class _Draft(NamedTuple):
+    """A document whose text has yet to be analyzed."""
+
+    document: Document
+    text: Text
+    size: int
 
 
 def document_id(project: int, slot: int) -> str:
@@ -84,13 +95,8 @@ async def produce(
                     for session, part in batch
                 ],
             )
-            for (session, part), (*excerpt, sequence) in zip(batch, texts, strict=True):
-                if session.state != "admitted":
-                    yield tombstone(project, fields.slot(session.number, part), session.sequence)
-                elif part is None:
-                    yield _head(session, Excerpt(*excerpt))
-                elif sequence is not None:
-                    yield _part(session, part, Excerpt(*excerpt), sequence)
+            for document in _analyzed(project, filter(None, map(_draft, batch, texts))):
+                yield document
 
 
 def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
@@ -99,20 +105,38 @@ def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
     yield _Wanted(session, None)
 
 
-def _head(session: Session, excerpt: Excerpt) -> Document:
-    texts = excerpt.by_source(session.opening_position)
-    if session.title:
-        texts[fields.TITLE] = session.title
-    kind = fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF
-    head = _describe(session, kind) | text_fields(session.project, texts)
-    head[fields.LAST_ACTIVITY_AT] = session.last_activity_at
-    return Document(fields.slot(session.number), session.sequence, head)
+def _draft(wanted: _Wanted, row: Record) -> _Draft | None:
+    """Return None for a part that has no text yet."""
+    (session, part), (text, roles, position, sequence) = wanted, row
+    slot = fields.slot(session.number, part)
+    if session.state != "admitted":
+        return _Draft(tombstone(session.project, slot, session.sequence), Text({}), 0)
+    by_source = Excerpt(text, roles, position).by_source(session.opening_position)
+    if part is None:
+        if session.title:
+            by_source[fields.TITLE] = session.title
+        head = _describe(session, fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF)
+        head[fields.LAST_ACTIVITY_AT] = session.last_activity_at
+        return _Draft(Document(slot, session.sequence, head), Text(by_source), len(text))
+    if sequence is None:
+        return None
+    document = Document(slot, max(sequence, session.audience_sequence), _describe(session, fields.PART_OF))
+    return _Draft(document, Text(by_source, SHORTEST_PART), len(text))
 
 
-def _part(session: Session, part: int, excerpt: Excerpt, sequence: int) -> Document:
-    analyzed = text_fields(session.project, excerpt.by_source(session.opening_position), shortest=SHORTEST_PART)
-    version = max(sequence, session.audience_sequence)
-    return Document(fields.slot(session.number, part), version, _describe(session, fields.PART_OF) | analyzed)
+def _analyzed(project: int, drafts: Iterable[_Draft]) -> Iterator[Document]:
+    totals = 0
+
+    def stretch(draft: _Draft) -> int:
+        nonlocal totals
+        totals += draft.size
+        return totals // BYTES_PER_ANALYSIS
+
+    for _, together in groupby(drafts, stretch):
+        documents, texts, _ = zip(*together, strict=True)
+        for document, analyzed in zip(documents, text_fields(project, texts), strict=True):
+            document.fields.update(analyzed)
+            yield document
 
 
 def _describe(session: Session, kind: str) -> Json:

@@ -43,7 +43,7 @@ async def _copy(stores: Stores, generation: str, report: Report) -> None:
         async with sending(stores, generation, project) as bulk:
             await watermarks.mark(stores, bulk, generation, project, head)
         await watermarks.advance(stores, generation, project, head, last_number)
-        async with sending(stores, generation, project) as bulk:
+        async with sending(stores, generation, project, in_order=False) as bulk:
             async for document in documents.produce(stores.db, project, range(1, last_number + 1)):
                 await bulk.add(document)
                 report("Indexing", done + fields.number_in(document.slot), total)

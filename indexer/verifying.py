@@ -13,7 +13,6 @@ from service.engine import Json
 from service.stores import Stores
 
 SESSIONS_PER_STEP = 5_000
-_HITS_PER_REQUEST = 10_000
 _LAST_NUMBER = 2**31 - 2
 _PATIENCE = 60
 _ENGINE_CLOCK_SECONDS = 0.5
@@ -34,6 +33,19 @@ SELECT r.project, p.id, r.number, s.id, s.chat_session_id, cause FROM refusals r
 JOIN projects p USING (project) JOIN sessions s USING (project, number) WHERE generation = $1 AND s.state = 'admitted'
 """
 
+# A script lists documents many times faster than hits do. A field that a stray document lacks counts as 0.
+_LISTING = {
+    "init_script": "state.listed = []",
+    "map_script": "".join(
+        f"state.listed.add(doc['{field}'].empty ? 0L : doc['{field}'].value);"
+        for field in (fields.SLOT, fields.SEQUENCE)
+    ),
+    "combine_script": "state.listed",
+    "reduce_script": "states",
+}
+
+Versioned = tuple[int, int]
+"""A document's slot and version."""
 Report = Callable[[str, int, int], None]
 """Is told the step under way, and how many of how many sessions it has dealt with."""
 Fault = Literal["missing", "stale", "stray", "refused"]
@@ -86,8 +98,8 @@ async def verify_project(
         indexed = await _read_index(stores, generation, key, first, last)
         for number, session_id, source_id, sequence, parts in await stores.db.fetch(_SESSIONS, key, first, last):
             found = indexed.pop(number, [])
-            expected = [[fields.slot(number), sequence]]
-            expected += [[fields.slot(number, part), version] for part, version in enumerate(parts)]
+            expected = [(fields.slot(number), sequence)]
+            expected += [(fields.slot(number, part), version) for part, version in enumerate(parts)]
             if sequence <= watermark and found != expected:
                 drift.append(Drift(_fault(found, expected), key, project_id, number, session_id, source_id))
         drift += [Drift("stray", key, project_id, number, detail=f"no session {number}") for number in indexed]
@@ -148,25 +160,17 @@ async def _of_no_project(stores: Stores, generation: str) -> Json:
 
 async def _read_index(
     stores: Stores, generation: str, project: int, first: int, last: int
-) -> dict[int, list[list[int]]]:
-    """Return each session's documents, as slot and version, in order."""
-    body: Json = {
-        "size": _HITS_PER_REQUEST,
-        "query": _of_sessions(project, first, last),
-        "sort": [fields.SLOT, fields.SEQUENCE],
-        "stored_fields": "_none_",
-    }
+) -> dict[int, list[Versioned]]:
+    """Return each session's documents, in order."""
+    body = {"size": 0, "query": _of_sessions(project, first, last), "aggs": {"all": {"scripted_metric": _LISTING}}}
+    (listed,) = (await stores.engine.search(generation, body, project))["aggregations"]["all"]["value"]
     found = defaultdict(list)
-    while True:
-        hits = (await stores.engine.search(generation, body, project))["hits"].get("hits", [])
-        for hit in hits:
-            found[fields.number_in(hit["sort"][0])].append(hit["sort"])
-        if len(hits) < _HITS_PER_REQUEST:
-            return found
-        body["search_after"] = hits[-1]["sort"]
+    for slot, version in sorted(zip(listed[::2], listed[1::2], strict=True)):
+        found[fields.number_in(slot)].append((slot, version))
+    return found
 
 
-def _fault(found: list[list[int]], expected: list[list[int]]) -> Fault:
+def _fault(found: list[Versioned], expected: list[Versioned]) -> Fault:
     if len(found) > len(expected):
         return "stray"
-    return "missing" if set(map(tuple, found)) < set(map(tuple, expected)) else "stale"
+    return "missing" if set(found) < set(expected) else "stale"

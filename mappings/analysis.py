@@ -10,20 +10,20 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
-from operator import add
 from urllib.parse import unquote
 
+import numpy as np
 import regex
 import Stemmer
 
-from mappings.letters import BOUNDARY, UNSPACED, fold
+from mappings import humps
+from mappings.letters import BOUNDARY, UNSPACED, fold, from_codes, to_codes
 
 LONGEST_WORD = 100
 """A longer word is indexed as its beginning and a digest, which keeps it under the engine's limit for a term."""
 _REMEMBERED_WORDS = 100_000
+_SPACE = ord(" ")
 
-HUMP = regex.compile(r"\p{Lu}(?:(?<=[\p{Ll}\d].)|(?<=\p{Lu}.)(?=\p{Ll}{2}))")
-"""The capital that starts a later part of a camel-case name."""
 UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
 
 _WORD = regex.compile(f"[{UNSPACED}]|[^ {BOUNDARY}{UNSPACED}]+")
@@ -42,8 +42,6 @@ _ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
 _HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _AFTER_BACKSLASH = re.compile(r"\\([ntr][^\W_]+)")
-_LETTERS_BEFORE = regex.compile(r"(?r)[\p{L}\p{N}\p{M}]*")
-_LETTERS_AFTER = regex.compile(r"[\p{L}\p{N}\p{M}]*")
 
 
 def readable(text: str) -> str:
@@ -79,7 +77,7 @@ def blank_escapes(text: str) -> str:
 
 def space_out(folded: str) -> str:
     """Put spaces around each character of unspaced text, so that white space alone parts words."""
-    return folded if folded.isascii() else UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", folded)
+    return folded if folded.isascii() else UNSPACED_RUN.sub(lambda run: run[0].replace("", " "), folded)
 
 
 def plain_words(text: str) -> list[str]:
@@ -89,38 +87,21 @@ def plain_words(text: str) -> list[str]:
 
 def other_words(text: str) -> list[str]:
     """Return the other reading of readable text: camel-case names in parts, and no backslash an escape."""
-    return space_out(fold(_part_humps(text))).split()
+    return space_out(fold(humps.apart(text))).split()
 
 
 def other_readings(text: str) -> str:
     """Return the words of readable text that have another reading, in that reading, with boundaries between."""
     unescaped = BOUNDARY.join(_AFTER_BACKSLASH.findall(text)) if "\\" in text else ""
-    names = _camel_case_names(blank_escapes(text)) + _camel_case_names(unescaped)
-    return f"{unescaped}{BOUNDARY}{_part_humps(BOUNDARY.join(names))}" if names else unescaped
-
-
-def _part_humps(text: str) -> str:
-    return HUMP.sub(r" \g<0>", text)
-
-
-def _camel_case_names(text: str) -> list[str]:
-    names = []
-    end = 0
-    while hump := HUMP.search(text, end):
-        before = _LETTERS_BEFORE.match(text, end, hump.start())
-        after = _LETTERS_AFTER.match(text, hump.start())
-        assert before is not None and after is not None  # Both match the empty string.
-        end = after.end()
-        names.append(text[before.start() : end])
-    return names
+    return unescaped + humps.names_apart(blank_escapes(text)) + (unescaped and humps.names_apart(unescaped))
 
 
 def word_spans(folded: str, cased: str) -> Iterator[list[tuple[int, int]]]:
     """Yield where the words of folded text lie, and then where they do with its camel-case names in parts."""
     words = _ASCII_WORD if folded.isascii() else _WORD
     yield [word.span() for word in words.finditer(folded)]
-    if humps := [hump.start() for hump in HUMP.finditer(cased)]:
-        stretches = pairwise([0, *humps, len(folded)])
+    if cuts := humps.find(cased):
+        stretches = pairwise([0, *cuts, len(folded)])
         yield [word.span() for start, end in stretches for word in words.finditer(folded, start, end)]
 
 
@@ -128,9 +109,15 @@ def is_unspaced(word: str) -> bool:
     return not word.isascii() and UNSPACED_RUN.match(word) is not None
 
 
-def pairs(run: str) -> list[str]:
-    """Return the overlapping pairs of characters of an unspaced run."""
-    return list(map(add, run, run[1:]))
+def pairs(folded: str) -> str:
+    """Return the overlapping pairs of characters of the text's unspaced runs, with spaces between."""
+    if folded.isascii() or not (runs := UNSPACED_RUN.findall(folded)):
+        return ""
+    codes = to_codes(" ".join(runs))
+    firsts = ((codes[:-1] != _SPACE) & (codes[1:] != _SPACE)).nonzero()[0]
+    triples = np.full((len(firsts), 3), _SPACE, codes.dtype)
+    triples[:, 0], triples[:, 1] = codes[firsts], codes[firsts + 1]
+    return from_codes(triples)
 
 
 def form(word: str) -> str:

@@ -12,7 +12,13 @@ TITLE: Final = "title"
 OPENING: Final = "opening"
 SOURCES: Final = (*ROLES, TITLE, OPENING)
 
+DIALOGUE_WEIGHT: Final = 3
 SHELVES = 64
+
+
+def weight_of(role: str) -> int:
+    """Return how many times a word counts: more in dialogue than in tool output or a system prompt."""
+    return DIALOGUE_WEIGHT if role in ("user", "assistant") else 1
 
 
 class Shelf(NamedTuple):

@@ -3,7 +3,6 @@
 from typing import Any
 
 from mappings import fields
-from mappings.text import DIALOGUE_WEIGHT
 
 VERSION = 2
 """Raise it with any change to what a document holds or how text is analyzed. The indexer then rebuilds by itself."""
@@ -70,7 +69,7 @@ def definition(*, shards: int, replicas: int) -> dict[str, Any]:
             # By default a refresh waits up to 10 s for small segments to merge.
             "merge_on_flush.enabled": False,
             "analysis": _ANALYSIS,
-            "similarity": {"weighted": {"type": "BM25", "k1": 1.5 * DIALOGUE_WEIGHT, "b": 0.75}},
+            "similarity": {"weighted": {"type": "BM25", "k1": 1.5 * fields.DIALOGUE_WEIGHT, "b": 0.75}},
         },
         "mappings": {
             "dynamic": "strict",

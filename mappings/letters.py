@@ -45,8 +45,8 @@ def _fold_character(character: str) -> str:
 
 
 _ASCII = bytes(ord(_fold_character(chr(code))) for code in range(128)).ljust(256)
-_FEW_CHARACTERS = 100
-"""Up to so many are folded sooner one by one than as an array."""
+FEW_CHARACTERS = 100
+"""Up to so many are looked up sooner one by one than as an array."""
 # By code point, filled in as characters are met: the first folded character, and how many there are.
 _UNKNOWN = 255
 _FIRST = np.zeros(0x110000, dtype=np.uint32)
@@ -57,7 +57,7 @@ def fold(text: str) -> str:
     """Return the text with its letters folded and all that is no part of a word turned into spaces."""
     if text.isascii():
         return fold_ascii(text.encode()).decode()
-    return "".join(map(_fold_character, text)) if len(text) <= _FEW_CHARACTERS else fold_with_origins(text)[0]
+    return "".join(map(_fold_character, text)) if len(text) <= FEW_CHARACTERS else fold_with_origins(text)[0]
 
 
 def fold_ascii(text: bytes) -> bytes:
@@ -67,7 +67,7 @@ def fold_ascii(text: bytes) -> bytes:
 
 def fold_with_origins(text: str) -> tuple[str, NDArray[np.intp] | None]:
     """Fold the text, and give each folded character's offset in it: None where that is its own offset."""
-    codes = _codes(text)
+    codes = to_codes(text)
     widths = _WIDTH.take(codes)
     if _UNKNOWN in widths.tobytes():
         for code in np.unique(codes[widths == _UNKNOWN]).tolist():
@@ -76,31 +76,31 @@ def fold_with_origins(text: str) -> tuple[str, NDArray[np.intp] | None]:
         widths = _WIDTH.take(codes)
     folded = _FIRST.take(codes)
     if widths.tobytes().count(1) == len(text):
-        return _text(folded), None
+        return from_codes(folded), None
     origins = np.arange(len(text)).repeat(widths)
     folded = folded.take(origins)
     wide = np.flatnonzero(widths > 1)
     for origin, start in zip(wide.tolist(), origins.searchsorted(wide).tolist(), strict=True):
-        folded[start : start + int(widths[origin])] = _codes(_fold_character(text[origin]))
-    return _text(folded), origins
+        folded[start : start + int(widths[origin])] = to_codes(_fold_character(text[origin]))
+    return from_codes(folded), origins
 
 
 def pick(text: str, offsets: NDArray[np.intp]) -> str:
     """Return the text's characters at these offsets."""
-    return _text(_codes(text).take(offsets))
+    return from_codes(to_codes(text).take(offsets))
 
 
 def sketch(folded: str) -> bytes:
     """Return a byte for each character: itself in ASCII, and otherwise one above 127 that other characters share."""
     if folded.isascii():
         return folded.encode()
-    codes = _codes(folded)
+    codes = to_codes(folded)
     return (codes.astype(np.uint8) | (codes > 127).view(np.uint8) * np.uint8(128)).tobytes()
 
 
-def _codes(text: str) -> NDArray[np.uint32]:
+def to_codes(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
 
 
-def _text(codes: NDArray[np.uint32]) -> str:
+def from_codes(codes: NDArray[np.uint32]) -> str:
     return codes.tobytes().decode("utf-32-le")

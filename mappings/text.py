@@ -1,82 +1,92 @@
-"""Fills a document's text fields. The words are analyzed here, and the engine only splits them at spaces."""
+"""Fills documents' text fields. The words are analyzed here, and the engine only splits them at spaces."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import chain, filterfalse
+from collections.abc import Mapping, Sequence
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
 
 from mappings import analysis, fields
-from mappings.analysis import stem
+from mappings.bags import Bags, count_words, strings
+from mappings.fields import DIALOGUE_WEIGHT
 from mappings.letters import BOUNDARY, fold
-
-DIALOGUE_WEIGHT = 3
-"""How many times a word of dialogue counts, where one of tool output or of a system prompt counts once."""
-DIALOGUE = ("user", "assistant")
 
 # No query holds these, so a phrase cannot cross the first, and the second adds only length.
 _GAP = "|"
 _FILLER = "_"
 
 
-class _Suffixes(dict[int, str]):
-    def __missing__(self, count: int) -> str:
-        return f"|{count} "
+class Text(NamedTuple):
+    """One document's."""
+
+    by_source: Mapping[str, str]
+    """With a boundary between messages."""
+    shortest: int = 0
+    """A transcript of fewer words is scored as if it had so many."""
 
 
-_SUFFIXES = _Suffixes({count: f"|{count} " for count in range(1024)})
+class _Source(NamedTuple):
+    document: int
+    name: str
+    words: str
+    """In order, in the plain reading and then the other."""
+    pairs: str
+    """Of unspaced characters. They count as stems."""
 
 
-def text_fields(project: int, texts: Mapping[str, str], *, shortest: int = 0) -> dict[str, str]:
-    """Analyze a document's text, given by source, with a boundary between messages.
-
-    A transcript of fewer than `shortest` words is scored as if it had that many.
-    """
+def text_fields(project: int, texts: Sequence[Text]) -> list[dict[str, str]]:
+    """Return the fields of each document. It pays to analyze many at once."""
     shelf = fields.shelf_of(project)
-    document = {}
-    merged: dict[str, int] = {}
-    merged_pairs: dict[str, int] = {}
-    length = 0
-    for source, text in texts.items():
-        document[shelf.words(source)], words, pairs = _analyze(text)
-        if source in fields.ROLES:
-            document[shelf.stems(source)] = " ".join([*filterfalse(words.__contains__, map(stem, words)), *pairs])
-            weight = DIALOGUE_WEIGHT if source in DIALOGUE else 1
-            _add(merged, words, weight)
-            _add(merged_pairs, pairs, weight)
-            length += words.total() if shortest else 0
-        else:
-            counts = [count * DIALOGUE_WEIGHT for count in (*words.values(), *pairs.values())]
-            document[shelf.stems(source)] = _bag([*map(stem, words), *pairs], counts)
-    if length < shortest:
-        merged[_FILLER] = (shortest - length) * DIALOGUE_WEIGHT
-    document[shelf.stems()] = _bag(map(stem, merged), merged.values()) + _bag(merged_pairs, merged_pairs.values())
-    long_words = max(map(len, merged), default=0) > analysis.LONGEST_WORD
-    document[shelf.forms()] = _bag(map(analysis.form, merged) if long_words else merged, merged.values())
-    return document
+    sources = [
+        _analyze(document, name, text) for document, one in enumerate(texts) for name, text in one.by_source.items()
+    ]
+    roles = [source for source in sources if source.name in fields.ROLES]
+    others = [source for source in sources if source.name not in fields.ROLES]
+    own_stems, merged_stems, merged_forms = _of_roles(roles, texts)
+    documents = [
+        {shelf.stems(): stems, shelf.forms(): forms} for stems, forms in zip(merged_stems, merged_forms, strict=True)
+    ]
+    for source, stems in zip(roles + others, own_stems + _of_others(others), strict=True):
+        documents[source.document] |= {shelf.words(source.name): source.words, shelf.stems(source.name): stems}
+    return documents
 
 
-def _analyze(text: str) -> tuple[str, Counter[str], Mapping[str, int]]:
-    """Return the words in order, in the plain reading and then the other, their counts, and the counts of pairs."""
+def _analyze(document: int, name: str, text: str) -> _Source:
     text = analysis.readable(text)
     folded = fold(analysis.blank_escapes(text))
     if others := analysis.other_readings(text):
         folded = f"{folded}{BOUNDARY}{fold(others)}"
-    in_order = analysis.space_out(folded).replace(BOUNDARY, f" {_GAP} ")
-    words = Counter(in_order.split())
-    words.pop(_GAP, None)
-    if folded.isascii():
-        return in_order, words, {}
-    return in_order, words, Counter(chain.from_iterable(map(analysis.pairs, analysis.UNSPACED_RUN.findall(folded))))
+    return _Source(document, name, analysis.space_out(folded).replace(BOUNDARY, f" {_GAP} "), analysis.pairs(folded))
 
 
-def _add(totals: dict[str, int], counts: Mapping[str, int], weight: int) -> None:
-    so_far = totals.get
-    for term, count in counts.items():
-        totals[term] = so_far(term, 0) + count * weight
+def _of_roles(sources: Sequence[_Source], texts: Sequence[Text]) -> tuple[list[str], list[str], list[str]]:
+    """Return each source's stems that are not among its words, and each document's merged stems and forms."""
+    words, pairs = _count(sources)
+    vocabulary = words.vocabulary.to_pylist()
+    stems, forms = strings(map(analysis.stem, vocabulary)), words.vocabulary
+    if max(map(len, vocabulary), default=0) > analysis.LONGEST_WORD:
+        forms = strings(map(analysis.form, vocabulary))
+    own_stems = list(map(add, words.new_in(stems).listed(), pairs.listed()))
+
+    documents = np.array([source.document for source in sources], np.int64)
+    weights = np.array([fields.weight_of(source.name) for source in sources], np.int64)
+    merged, merged_pairs = (bags.merged(len(texts), documents, weights) for bags in (words, pairs))
+    lengths = np.bincount(documents[words.bags], words.counts, len(texts)).astype(int).tolist()
+    fillers = [
+        f"{_FILLER}|{(text.shortest - length) * DIALOGUE_WEIGHT}" if length < text.shortest else ""
+        for text, length in zip(texts, lengths, strict=True)
+    ]
+    merged_stems = map(add, merged.spelled(stems).counted(), merged_pairs.counted())
+    return own_stems, list(map(add, merged_stems, fillers)), list(map(add, merged.spelled(forms).counted(), fillers))
 
 
-def _bag(terms: Iterable[str], counts: Iterable[int]) -> str:
-    """Write `term|count` for each term, as the engine's `delimited_term_freq` filter reads it."""
-    suffixes = list(map(_SUFFIXES.__getitem__, counts))
-    pieces = suffixes * 2
-    pieces[::2], pieces[1::2] = terms, suffixes
-    return "".join(pieces)
+def _of_others(sources: Sequence[_Source]) -> list[str]:
+    """Return the stems of titles and opening messages."""
+    words, pairs = (bags._replace(counts=bags.counts * DIALOGUE_WEIGHT) for bags in _count(sources))
+    stems = strings(map(analysis.stem, words.vocabulary.to_pylist()))
+    return list(map(add, words.spelled(stems).counted(), pairs.counted()))
+
+
+def _count(sources: Sequence[_Source]) -> tuple[Bags, Bags]:
+    words, pairs = [source.words for source in sources], [source.pairs for source in sources]
+    return count_words(words, _GAP), count_words(pairs, _GAP)

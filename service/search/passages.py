@@ -11,7 +11,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from mappings.text import DIALOGUE, DIALOGUE_WEIGHT
+from mappings import fields
 from service.log.blocks import ROLE_BY_LETTER, Excerpt
 from service.search import previews
 from service.search.occurrences import Offsets, Scan, joined
@@ -130,7 +130,7 @@ class Passages:
 def _weights_by_letter(roles: tuple[str, ...]) -> NDArray[np.float64]:
     weights = np.zeros(128)
     for role in roles:
-        weights[ord(role[0])] = 1 if role in DIALOGUE else 1 / DIALOGUE_WEIGHT
+        weights[ord(role[0])] = fields.weight_of(role) / fields.DIALOGUE_WEIGHT
     return weights
 
 

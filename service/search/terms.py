@@ -115,7 +115,7 @@ def _in_pairs(term: Term) -> Iterator[Term]:
         yield term
         return
     for index, piece in enumerate(_RUNS_APART.split(term.text)):
-        chunks = [piece] if index % 2 == 0 else analysis.pairs(fold(piece).replace(" ", "")) or [piece]
+        chunks = [piece] if index % 2 == 0 else analysis.pairs(fold(piece).replace(" ", "")).split() or [piece]
         yield from _plain_terms(chunks, prefixes=term.kind == "prefix")
 
 
