@@ -5,8 +5,8 @@ only the last of them, and a change of status or access rewrites them all. A del
 the engine soon forgets the version of a deletion.
 """
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from asyncpg import Record
@@ -22,8 +22,7 @@ from service.log.blocks import PART_BYTES, Excerpt, excerpt_of
 from service.log.rows import Session
 
 SESSIONS_PER_QUERY = 500
-PARTS_PER_QUERY = 600
-BYTES_PER_ANALYSIS = 2 * 1024 * 1024
+PARTS_PER_QUERY = 550
 SHORTEST_PART = PART_BYTES // 11
 """In words. Without this, the short last part of a long session would score like a short session."""
 EVERYTHING = 2**63 - 1
@@ -54,14 +53,6 @@ class _Wanted(NamedTuple):
     session: Session
     part: int | None
     """None for the head."""
-
-
-class _Draft(NamedTuple):
-    """A document whose text has yet to be analyzed."""
-
-    document: Document
-    text: Text
-    size: int
 
 
 def document_id(project: int, slot: int) -> str:
@@ -95,8 +86,9 @@ async def produce(
                     for session, part in batch
                 ],
             )
-            for document in _analyzed(project, filter(None, map(_draft, batch, texts))):
-                yield document
+            drafts = list(filter(None, map(_draft, batch, texts)))
+            for (document, _), analyzed in zip(drafts, text_fields(project, [text for _, text in drafts]), strict=True):
+                yield Document(document.slot, document.version, document.fields | analyzed)
 
 
 def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
@@ -105,38 +97,23 @@ def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
     yield _Wanted(session, None)
 
 
-def _draft(wanted: _Wanted, row: Record) -> _Draft | None:
-    """Return None for a part that has no text yet."""
+def _draft(wanted: _Wanted, row: Record) -> tuple[Document, Text] | None:
+    """Return a document and the text that it is to hold, or None for a part that has none yet."""
     (session, part), (text, roles, position, sequence) = wanted, row
     slot = fields.slot(session.number, part)
     if session.state != "admitted":
-        return _Draft(tombstone(session.project, slot, session.sequence), Text({}), 0)
+        return tombstone(session.project, slot, session.sequence), Text({})
     by_source = Excerpt(text, roles, position).by_source(session.opening_position)
     if part is None:
         if session.title:
             by_source[fields.TITLE] = session.title
         head = _describe(session, fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF)
         head[fields.LAST_ACTIVITY_AT] = session.last_activity_at
-        return _Draft(Document(slot, session.sequence, head), Text(by_source), len(text))
+        return Document(slot, session.sequence, head), Text(by_source)
     if sequence is None:
         return None
     document = Document(slot, max(sequence, session.audience_sequence), _describe(session, fields.PART_OF))
-    return _Draft(document, Text(by_source, SHORTEST_PART), len(text))
-
-
-def _analyzed(project: int, drafts: Iterable[_Draft]) -> Iterator[Document]:
-    totals = 0
-
-    def stretch(draft: _Draft) -> int:
-        nonlocal totals
-        totals += draft.size
-        return totals // BYTES_PER_ANALYSIS
-
-    for _, together in groupby(drafts, stretch):
-        documents, texts, _ = zip(*together, strict=True)
-        for document, analyzed in zip(documents, text_fields(project, texts), strict=True):
-            document.fields.update(analyzed)
-            yield document
+    return document, Text(by_source, SHORTEST_PART)
 
 
 def _describe(session: Session, kind: str) -> Json:

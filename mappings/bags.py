@@ -11,6 +11,9 @@ import pyarrow
 from numpy.typing import NDArray
 from pyarrow import compute
 
+# Arrow's own allocator keeps what it has freed, which would come on top of what NumPy takes next.
+pyarrow.set_memory_pool(pyarrow.system_memory_pool())
+
 Numbers = NDArray[np.int64]
 _BITS = 21
 """For each of a bag, a word and a count, in a number that sorts by all three."""

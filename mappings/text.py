@@ -1,6 +1,6 @@
 """Fills documents' text fields. The words are analyzed here, and the engine only splits them at spaces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import add
 from typing import NamedTuple
 
@@ -10,6 +10,9 @@ from mappings import analysis, fields
 from mappings.bags import Bags, count_words, strings
 from mappings.fields import DIALOGUE_WEIGHT
 from mappings.letters import BOUNDARY, fold
+
+CHARACTERS_AT_ONCE = 2_000_000
+"""Counting takes up to 40 bytes for each, in text that repeats no word."""
 
 # No query holds these, so a phrase cannot cross the first, and the second adds only length.
 _GAP = "|"
@@ -34,15 +37,28 @@ class _Source(NamedTuple):
     """Of unspaced characters. They count as stems."""
 
 
-def text_fields(project: int, texts: Sequence[Text]) -> list[dict[str, str]]:
-    """Return the fields of each document. It pays to analyze many at once."""
+def text_fields(project: int, texts: Iterable[Text]) -> Iterator[dict[str, str]]:
+    """Yield the fields of each document. Many are counted at once, so it pays to give many."""
     shelf = fields.shelf_of(project)
-    sources = [
-        _analyze(document, name, text) for document, one in enumerate(texts) for name, text in one.by_source.items()
-    ]
+    sources: list[_Source] = []
+    shortest: list[int] = []
+    size = 0
+    for text in texts:
+        for name, content in text.by_source.items():
+            sources.append(source := _analyze(len(shortest), name, content))
+            size += len(source.words) + len(source.pairs)
+        shortest.append(text.shortest)
+        if size > CHARACTERS_AT_ONCE:
+            yield from _fill(shelf, sources, shortest)
+            sources, shortest, size = [], [], 0
+    if shortest:
+        yield from _fill(shelf, sources, shortest)
+
+
+def _fill(shelf: fields.Shelf, sources: Sequence[_Source], shortest: Sequence[int]) -> list[dict[str, str]]:
     roles = [source for source in sources if source.name in fields.ROLES]
     others = [source for source in sources if source.name not in fields.ROLES]
-    own_stems, merged_stems, merged_forms = _of_roles(roles, texts)
+    own_stems, merged_stems, merged_forms = _of_roles(roles, shortest)
     documents = [
         {shelf.stems(): stems, shelf.forms(): forms} for stems, forms in zip(merged_stems, merged_forms, strict=True)
     ]
@@ -59,7 +75,7 @@ def _analyze(document: int, name: str, text: str) -> _Source:
     return _Source(document, name, analysis.space_out(folded).replace(BOUNDARY, f" {_GAP} "), analysis.pairs(folded))
 
 
-def _of_roles(sources: Sequence[_Source], texts: Sequence[Text]) -> tuple[list[str], list[str], list[str]]:
+def _of_roles(sources: Sequence[_Source], shortest: Sequence[int]) -> tuple[list[str], list[str], list[str]]:
     """Return each source's stems that are not among its words, and each document's merged stems and forms."""
     words, pairs = _count(sources)
     vocabulary = words.vocabulary.to_pylist()
@@ -70,11 +86,11 @@ def _of_roles(sources: Sequence[_Source], texts: Sequence[Text]) -> tuple[list[s
 
     documents = np.array([source.document for source in sources], np.int64)
     weights = np.array([fields.weight_of(source.name) for source in sources], np.int64)
-    merged, merged_pairs = (bags.merged(len(texts), documents, weights) for bags in (words, pairs))
-    lengths = np.bincount(documents[words.bags], words.counts, len(texts)).astype(int).tolist()
+    merged, merged_pairs = (bags.merged(len(shortest), documents, weights) for bags in (words, pairs))
+    lengths = np.bincount(documents[words.bags], words.counts, len(shortest)).astype(int).tolist()
     fillers = [
-        f"{_FILLER}|{(text.shortest - length) * DIALOGUE_WEIGHT}" if length < text.shortest else ""
-        for text, length in zip(texts, lengths, strict=True)
+        f"{_FILLER}|{(least - length) * DIALOGUE_WEIGHT}" if length < least else ""
+        for least, length in zip(shortest, lengths, strict=True)
     ]
     merged_stems = map(add, merged.spelled(stems).counted(), merged_pairs.counted())
     return own_stems, list(map(add, merged_stems, fillers)), list(map(add, merged.spelled(forms).counted(), fillers))

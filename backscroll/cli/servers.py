@@ -1,5 +1,6 @@
 """Runs a command's work against the stores themselves."""
 
+import gc
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -20,6 +21,7 @@ def with_stores(work: Callable[["Stores"], Awaitable[Result]]) -> Result:
 
     async def run() -> Result:
         async with open_stores(server_settings()) as stores:
+            gc.freeze()  # Collections need not walk the loaded modules again and again.
             return await work(stores)
 
     try:
