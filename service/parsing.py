@@ -1,29 +1,42 @@
 """Reads what a caller sent into a wire model, or names the field that is wrong."""
 
 import re
-from collections.abc import Mapping
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeVar
 
 import msgspec
+from msgspec.json import Decoder
 
 from service.errors import Invalid
 from service.wire.text import mend_escapes
 from service.wire.times import to_millis
 
 Model = TypeVar("Model", bound=msgspec.Struct)
+Value = TypeVar("Value")
 
+_FIRST_INDEX = re.compile(r"^\[(\d+)")
 _FAULT = re.compile(r"(.*?)(?: - at `\$\.?([^`]*)`)?", re.DOTALL)
 _NAMED_FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
 _QUOTED_LENGTH = 200
 
 
 def from_json(body: bytearray, model: type[Model]) -> Model:
+    decoder: Decoder[Model] = _decoder(model)
+    return decode(mend_escapes(body), decoder)
+
+
+def decode(json: bytes | bytearray | memoryview, decoder: Decoder[Value], field: str = "", first: int = 0) -> Value:
+    """Read a body, or one of its fields. A list may be the part of a longer one that starts at index `first`."""
     try:
-        return msgspec.json.decode(mend_escapes(body), type=model)
+        return decoder.decode(json)
     except msgspec.ValidationError as error:
-        raise _invalid(error, model) from None
+        raise _invalid(error, decoder.type, field, first) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Invalid("body", f"expected JSON in UTF-8 ({error})") from None
+
+
+_decoder: Callable[[type], Decoder[Any]] = cache(Decoder)
 
 
 def from_text(values: Mapping[str, object], model: type[Model]) -> Model:
@@ -46,16 +59,17 @@ def read_time(value: float | str, field: str) -> int:
         raise Invalid(field, str(error)) from None
 
 
-def _invalid(error: msgspec.ValidationError, model: type[msgspec.Struct]) -> Invalid:
+def _invalid(error: msgspec.ValidationError, model: object, field: str = "", first: int = 0) -> Invalid:
     fault = _FAULT.fullmatch(str(error))
     assert fault is not None  # The pattern takes any text.
     problem, path = fault[1], fault[2] or ""
     expected = _expected_at(msgspec.inspect.type_info(model), re.findall(r"[^.\[\]]+", path))
+    path = field + _FIRST_INDEX.sub(lambda index: f"[{first + int(index[1])}", path)
     if named := _NAMED_FIELD.fullmatch(problem):
         path = f"{path}.{named[2][:_QUOTED_LENGTH]}".lstrip(".")
         problem = "this is required" if named[1] == "missing required" else "this is not supported. Leave it out"
         if named[1] == "contains unknown" and isinstance(expected, msgspec.inspect.StructType):
-            problem += f"; the known names are {', '.join(field.encode_name for field in expected.fields)}"
+            problem += f"; the known names are {', '.join(known.encode_name for known in expected.fields)}"
     elif isinstance(expected, msgspec.inspect.LiteralType):
         problem = f"expected one of {', '.join(map(str, expected.values))}"
     else:

@@ -6,24 +6,23 @@ for each part. Each later piece starts with the last `lap` bytes of the one befo
 """
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import msgspec
-from xxhash import xxh3_64_digest
 
 from mappings.fields import OPENING
 from mappings.letters import BOUNDARY
+from service.log.incoming import DIGEST_BYTES, Extra, Messages
 from service.log.rows import Session
 from service.wire.answers import MessageEvent
-from service.wire.common import Evidence, Role, Usage
-from service.wire.requests import NewMessage
+from service.wire.common import Role
 
 PART_BYTES = 16 * 1024
 LAP_BYTES = 2 * 1024
-DIGEST_BYTES = 8
 
 ROLE_BY_LETTER: dict[str, Role] = {"u": "user", "a": "assistant", "t": "tool", "s": "system"}
 
@@ -46,71 +45,54 @@ class Block(NamedTuple):
     times: list[int]
     digests: bytes
     extras: bytes | None
-    """JSON: the `_Extra` of each message that has one, by position."""
+    """JSON: the `Extra` of each message that has one, by position."""
     text: bytes
 
 
 COLUMNS = ", ".join(f"b.{name}" for name in Block._fields)
 
 
-class _Extra(msgspec.Struct, omit_defaults=True):
-    evidence: list[Evidence] | None = None
-    usage: Usage | None = None
-    empty_name: bool = False
+_EXTRAS = msgspec.json.Decoder(dict[int, Extra])
+_NO_EXTRA = Extra()
 
 
-_EXTRAS = msgspec.json.Decoder(dict[int, _Extra])
-_NO_EXTRA = _Extra()
+def pack(session: Session, position: int, messages: Messages, first: int) -> Iterator[Block]:
+    """Yield the blocks of the messages from index `first`, and move the session's last part on."""
+    offsets, indexes = messages.text_offsets, range(len(messages) + 1)
 
-
-def digest(message: NewMessage) -> bytes:
-    """What makes two messages at one position the same: role and content."""
-    return xxh3_64_digest(message.content.encode(), ord(message.role[0]))
-
-
-def pack(session: Session, position: int, messages: Sequence[NewMessage]) -> Iterator[Block]:
-    """Yield the blocks of new messages, whose times are already milliseconds, and move the session's last part on."""
-    first = size = 0
-    texts: list[bytes] = []
-    extras: dict[int, msgspec.Raw] = {}
+    def size_before(index: int) -> int:
+        return offsets[index] + messages.extra_offsets[index]
 
     def block(end: int, text: bytes, lap: int = 0) -> Block:
-        held = messages[first:end]
+        extras = {position + index: msgspec.Raw(extra) for index, extra in messages.extras_in(first, end) if not lap}
         encoded_extras = msgspec.json.encode(extras) if extras else None
-        block_size = len(text) + len(encoded_extras or b"")
-        session.last_part_size += block_size
+        size = len(text) + len(encoded_extras or b"")
+        session.last_part_size += size
         return Block(
             *(session.project, session.number, position + first, session.last_part),
-            *(session.sequence, session.last_activity_at, block_size, lap),
-            "".join([message.role[0] for message in held]),
-            cast(list[int], [message.at for message in held]),
-            b"" if lap else b"".join(map(digest, held)),
+            *(session.sequence, session.last_activity_at, size, lap),
+            messages.roles[first:end],
+            messages.times[first:end].tolist(),
+            b"" if lap else bytes(messages.digests[first * DIGEST_BYTES : end * DIGEST_BYTES]),
             encoded_extras,
             text,
         )
 
-    for index, message in enumerate(messages):
-        text = b"%s\0%s\0" % (message.name.encode() if message.name else b"", message.content.encode())
-        extra = _encode_extra(message) if message.usage or message.evidence or message.name == "" else b""
-        needed = len(text) + len(extra)
-        if session.last_part_size + size + needed > PART_BYTES:
-            if texts:
-                yield block(index, b"".join(texts))
+    while first < len(messages):
+        room = PART_BYTES - session.last_part_size
+        end = bisect_right(indexes, size_before(first) + room, first, key=size_before) - 1
+        if end <= first and session.last_part_size:
             _seal(session)
-            first, size, texts, extras = index, 0, [], {}
-        if extra:
-            extras[position + index] = msgspec.Raw(extra)
-        if len(text) <= PART_BYTES:
-            texts.append(text)
-            size += needed
             continue
-        for piece, lap in _pieces(text):
-            _seal(session)
-            yield block(index + 1, piece, lap)
-            extras = {}
-        first = index + 1
-    if texts:
-        yield block(len(messages), b"".join(texts))
+        end = max(end, first + 1)
+        text = memoryview(messages.text)[offsets[first] : offsets[end]]
+        if len(text) <= PART_BYTES:
+            yield block(end, bytes(text))
+        else:
+            for piece, lap in _pieces(text):
+                _seal(session)
+                yield block(end, piece, lap)
+        first = end
 
 
 def _seal(session: Session) -> None:
@@ -119,20 +101,16 @@ def _seal(session: Session) -> None:
         session.last_part_size = 0
 
 
-def _encode_extra(message: NewMessage) -> bytes:
-    return msgspec.json.encode(_Extra(message.evidence or None, message.usage, message.name == ""))
-
-
-def _pieces(text: bytes) -> Iterator[tuple[bytes, int]]:
-    done = start = text.index(b"\0") + 1
-    name, last = text[:done], len(text) - 1
+def _pieces(text: memoryview) -> Iterator[tuple[bytes, int]]:
+    done = start = bytes(text[:PART_BYTES]).index(b"\0") + 1
+    name, last = bytes(text[:done]), len(text) - 1
     while done < last:
         end = last if last - start <= PART_BYTES else _cut_before(text, start + PART_BYTES)
         yield name + text[start:end] + b"\0", done - start
         done, start = end, _cut_before(text, end - LAP_BYTES)
 
 
-def _cut_before(text: bytes, limit: int) -> int:
+def _cut_before(text: memoryview, limit: int) -> int:
     return next(found.end() for cut in _CUTS if (found := cut.match(text, limit - _CUT_SLACK_BYTES, limit)))
 
 

@@ -1,7 +1,7 @@
 """The descriptive fields of a session: checking them, creating a session from them, and comparing them with one."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import msgspec
 
@@ -9,18 +9,27 @@ from service import access, vocabulary
 from service.errors import Invalid
 from service.ids import new_session_id
 from service.keys import Caller
-from service.log import contexts, messages
+from service.log import contexts
+from service.log.incoming import ABSENT, Messages, NewSession, read_messages
 from service.log.rows import Session
 from service.log.sequence import Write
 from service.parsing import read_time
 from service.wire.common import ParentRef, SourceType, Visibility
-from service.wire.requests import NewSession
 
 _LAST_POSITION = 2**31 - 1
 
 
-def check(sent: NewSession, caller: Caller, spelling: vocabulary.Vocabulary, path: str, now: int) -> tuple[str, str]:
-    """Refuse what is wrong whatever is retained, bring the rest to its stored form, and return the session's key."""
+class Checked(NamedTuple):
+    sent: NewSession
+    key: tuple[str, str]
+    """The owner and the source's id."""
+    position: int
+    messages: Messages
+
+
+def check(sent: NewSession, caller: Caller, spelling: vocabulary.Vocabulary, path: str, now: int) -> Checked:
+    """Refuse what is wrong whatever is retained, and bring the rest to its stored form."""
+    messages = Messages() if sent.messages == ABSENT else read_messages(sent.messages, f"{path}messages", now)
     sent.owner = access.choose_owner(caller, sent.owner)
     if sent.source_type is not None:
         sent.source_type = vocabulary.stored_source_type(sent.source_type, spelling, f"{path}sourceType")
@@ -29,13 +38,12 @@ def check(sent: NewSession, caller: Caller, spelling: vocabulary.Vocabulary, pat
         sent.parent_ref = vocabulary.stored_parent(sent.parent_ref, spelling, f"{path}parentRef.kind")
     if sent.started_at is not None:
         sent.started_at = read_time(sent.started_at, f"{path}startedAt")
-    if (sent.start or 1) + len(sent.messages or ()) > _LAST_POSITION:
+    if (sent.start or 1) + len(messages) > _LAST_POSITION:
         raise Invalid(f"{path}from", f"positions end at {_LAST_POSITION:,}")
     if len(f"{sent.owner}{sent.chat_session_id}".encode()) > 2_000:
         raise Invalid(f"{path}chatSessionId", "it may have 2,000 bytes together with `owner`. Use a shorter one")
     contexts.check(sent.context, f"{path}context")
-    messages.check(sent.messages or (), f"{path}messages", now)
-    return sent.owner, sent.chat_session_id
+    return Checked(sent, (sent.owner, sent.chat_session_id), sent.start or 1, messages)
 
 
 def check_access(

@@ -1,17 +1,20 @@
-"""Checks messages, compares them with what is retained, and appends them."""
+"""Compares messages with what is retained, and appends them."""
 
+import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from service.errors import TooLarge
+import msgspec
+
 from service.log import blocks
+from service.log.incoming import DIGEST_BYTES, Extra, Messages
 from service.log.rows import Session
 from service.log.sequence import Write
-from service.parsing import read_time
-from service.wire import limits
-from service.wire.requests import NewMessage
 
 OPENING_PREVIEW_LENGTH = 200
+
+_EXTRA = msgspec.json.Decoder(Extra)
+_NAME_AND_BLANKS = re.compile(rb"[^\0]*\0\s*")
 
 
 class Slice(NamedTuple):
@@ -19,15 +22,16 @@ class Slice(NamedTuple):
 
     session: Session
     position: int
-    messages: Sequence[NewMessage]
+    messages: Messages
 
+    @property
+    def retained(self) -> int:
+        """How many of them stand at positions that the session has."""
+        return min(max(self.session.message_count + 1 - self.position, 0), len(self.messages))
 
-def check(messages: Sequence[NewMessage], field: str, now: int) -> None:
-    """Refuse a message that is too large or has a bad time, and turn each time into milliseconds."""
-    for index, message in enumerate(messages):
-        message.at = now if message.at is None else read_time(message.at, f"{field}[{index}].at")
-        if len(message.content) > limits.MESSAGE_BYTES // 4 and len(message.content.encode()) > limits.MESSAGE_BYTES:
-            raise TooLarge(f"{field}[{index}].content", "a message may have 16 MB at most. Split it into several")
+    @property
+    def new(self) -> int:
+        return len(self.messages) - self.retained
 
 
 async def find_conflicts(write: Write, slices: Sequence[Slice]) -> set[int]:
@@ -50,23 +54,24 @@ async def find_conflicts(write: Write, slices: Sequence[Slice]) -> set[int]:
     )
     conflicts = set()
     for number, position, digests in rows:
-        session, first, messages = overlapping[number]
-        sent = b"".join(map(blocks.digest, messages[: session.message_count - first + 1]))
-        if not digests.startswith(sent, (first - position) * blocks.DIGEST_BYTES):
+        one = overlapping[number]
+        sent = one.messages.digests[: one.retained * DIGEST_BYTES]
+        if not digests.startswith(sent, (one.position - position) * DIGEST_BYTES):
             conflicts.add(number)
     return conflicts
 
 
 async def append(write: Write, slices: Sequence[Slice]) -> int:
-    """Store new messages and return their size. Their sessions are brought up to date, for the caller to store."""
+    """Store the new messages and return their size. Their sessions are brought up to date, for the caller to store."""
     size = 0
 
     def packed() -> Iterator[blocks.Block]:
         nonlocal size
-        for session, position, messages in slices:
+        for one in slices:
+            session, first = one.session, one.retained
             session.sequence = write.sequence
-            _count(session, position, messages)
-            for block in blocks.pack(session, position, messages):
+            _count(*one, first)
+            for block in blocks.pack(*one, first):
                 size += block.size
                 yield block
 
@@ -74,23 +79,28 @@ async def append(write: Write, slices: Sequence[Slice]) -> int:
     return size
 
 
-def _count(session: Session, position: int, messages: Sequence[NewMessage]) -> None:
-    times = cast(list[int], [message.at for message in messages])
-    if position == 1 and not session.start_stated:
-        session.started_at = times[0]
-    latest = max(times)
+def _count(session: Session, position: int, messages: Messages, first: int) -> None:
+    if position + first == 1 and not session.start_stated:
+        session.started_at = messages.times[0]
+    latest = max(memoryview(messages.times)[first:])
     session.last_activity_at = max(latest, session.last_activity_at) if session.message_count else latest
     session.message_count = position + len(messages) - 1
-    roles = [message.role for message in messages]
-    session.user_messages += roles.count("user")
-    session.tool_calls += roles.count("tool")
-    for usage in [message.usage for message in messages if message.usage]:
+    session.user_messages += messages.roles.count("u", first)
+    session.tool_calls += messages.roles.count("t", first)
+    for _, extra in messages.extras_in(first, len(messages)):
+        if (usage := _EXTRA.decode(extra).usage) is None:
+            continue
         if usage.input_tokens is not None:
             session.input_tokens = (session.input_tokens or 0) + usage.input_tokens
         if usage.output_tokens is not None:
             session.output_tokens = (session.output_tokens or 0) + usage.output_tokens
-    if session.opening_position is None and "user" in roles:
-        index = roles.index("user")
-        session.opening_position = position + index
-        words = messages[index].content.lstrip()[: 4 * OPENING_PREVIEW_LENGTH].split()
-        session.opening_preview = " ".join(words)[:OPENING_PREVIEW_LENGTH]
+    if session.opening_position is None and (index := messages.roles.find("u", first)) >= 0:
+        session.opening_position, session.opening_preview = position + index, _opening_preview(messages, index)
+
+
+def _opening_preview(messages: Messages, index: int) -> str:
+    skipped = _NAME_AND_BLANKS.match(messages.text, messages.text_offsets[index])
+    assert skipped is not None  # Each message's text has a boundary after its name.
+    end = min(skipped.end() + 16 * OPENING_PREVIEW_LENGTH, messages.text_offsets[index + 1] - 1)
+    start = messages.text[skipped.end() : end].decode(errors="ignore")
+    return " ".join(start.lstrip()[: 4 * OPENING_PREVIEW_LENGTH].split())[:OPENING_PREVIEW_LENGTH]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from service.errors import Conflict, Invalid, TooLarge
 from service.keys import Caller
 from service.log import contexts, descriptions, messages, rows
+from service.log.descriptions import Checked
+from service.log.incoming import ABSENT, NewSession, Publication
 from service.log.messages import Slice
 from service.log.rows import Session
 from service.log.sequence import Write, writing
@@ -13,7 +15,6 @@ from service.vocabulary import Vocabulary
 from service.wire import limits
 from service.wire.answers import Published, Refused, Retained
 from service.wire.common import Context
-from service.wire.requests import NewSession, Publication
 from service.wire.times import now_millis
 
 REMEDIES = {
@@ -56,17 +57,18 @@ class Batch:
 
 async def publish(stores: Stores, caller: Caller, publication: Publication, vocabulary: Vocabulary) -> Published:
     now = now_millis()
-    sent_by_key = _check(caller, publication, vocabulary, now)
+    checked_by_key = _check(caller, publication, vocabulary, now)
     batch = Batch()
     retained, refused = [], []
     async with writing(stores.db, caller) as write:
-        known = await rows.access_by_source_id(write, list(sent_by_key))
+        known = await rows.access_by_source_id(write, list(checked_by_key))
         conflicts = await messages.find_conflicts(
-            write, [_slice(sent_by_key[key], session) for key, session in known.items() if session.state == "admitted"]
+            write,
+            [_slice(checked_by_key[key], session) for key, session in known.items() if session.state == "admitted"],
         )
-        for index, (key, sent) in enumerate(sent_by_key.items()):
-            session = known.get(key)
-            if reason := _refusal(sent, session, conflicts, f"sessions[{index}]."):
+        for index, (key, checked) in enumerate(checked_by_key.items()):
+            sent, session = checked.sent, known.get(key)
+            if reason := _refusal(checked, session, conflicts, f"sessions[{index}]."):
                 refused.append(Refused(sent.chat_session_id, reason))
                 continue
             ignored = []
@@ -75,19 +77,18 @@ async def publish(stores: Stores, caller: Caller, publication: Publication, voca
                 session.state, session.admitted = "admitted", write.sequence
             else:
                 ignored = await descriptions.find_ignored(write, sent, session)
-            added = _new_messages(sent, session)
-            if added.messages:
+            added = _slice(checked, session)
+            if count := added.new:
                 batch.slices.append(added)
                 if session.message_count:
                     batch.changed.append(session)
-            count = len(added.messages)
             retained.append(Retained(session.id, sent.chat_session_id, session.message_count + count, ignored, count))
         await batch.store(write)
     if refused:
         first = refused[0]
         raise Conflict(
             first.reason,
-            f"{len(refused)} of {len(sent_by_key)} sessions were refused, and the others retained. "
+            f"{len(refused)} of {len(checked_by_key)} sessions were refused, and the others retained. "
             f"The first is {first.chat_session_id!r}: {REMEDIES[first.reason]}.",
             refused=refused,
             sequence=write.head,
@@ -98,35 +99,30 @@ async def publish(stores: Stores, caller: Caller, publication: Publication, voca
 
 def _check(
     caller: Caller, publication: Publication, vocabulary: Vocabulary, now: int
-) -> dict[tuple[str, str], NewSession]:
+) -> dict[tuple[str, str], Checked]:
     if len(publication.sessions) > limits.SESSIONS_PER_REQUEST:
         raise TooLarge("sessions", f"a request may hold {limits.SESSIONS_PER_REQUEST:,} sessions. Send several")
-    sent_by_key = {}
+    checked_by_key = {}
     for index, sent in enumerate(publication.sessions):
-        if sent.messages is None:
+        if sent.messages == ABSENT:
             raise Invalid(f"sessions[{index}].messages", "this is required")
-        key = descriptions.check(sent, caller, vocabulary, f"sessions[{index}].", now)
-        if key in sent_by_key:
+        checked = descriptions.check(sent, caller, vocabulary, f"sessions[{index}].", now)
+        if checked.key in checked_by_key:
             raise Invalid(f"sessions[{index}].chatSessionId", "it is in this request twice. Send its messages together")
-        sent_by_key[key] = sent
-    return sent_by_key
+        checked_by_key[checked.key] = checked
+    return checked_by_key
 
 
-def _slice(sent: NewSession, session: Session) -> Slice:
-    return Slice(session, sent.start or 1, sent.messages or ())
+def _slice(checked: Checked, session: Session) -> Slice:
+    return Slice(session, checked.position, checked.messages)
 
 
-def _new_messages(sent: NewSession, session: Session) -> Slice:
-    _, position, all_sent = _slice(sent, session)
-    return Slice(session, session.message_count + 1, all_sent[session.message_count + 1 - position :])
-
-
-def _refusal(sent: NewSession, session: Session | None, conflicts: set[int], path: str) -> str | None:
-    position = sent.start or 1
+def _refusal(checked: Checked, session: Session | None, conflicts: set[int], path: str) -> str | None:
+    sent, position = checked.sent, checked.position
     if session is not None and session.state == "deleted" and not sent.recreate:
         return "deleted"
     if session is None or session.state == "deleted":
-        if position == 1 and not sent.messages:
+        if position == 1 and not checked.messages:
             raise Invalid(f"{path}messages", "a new session needs its first message")
         return "history_required" if position > 1 else None
     if session.state != "admitted":
@@ -136,6 +132,6 @@ def _refusal(sent: NewSession, session: Session | None, conflicts: set[int], pat
         return "position_gap"
     if session.number in conflicts:
         return "position_conflict"
-    if _new_messages(sent, session).messages and descriptions.asks_for_narrower_access(sent, session):
+    if _slice(checked, session).new and descriptions.asks_for_narrower_access(sent, session):
         return "access_mismatch"
     return None

@@ -3,20 +3,20 @@
 from service.errors import Conflict, Invalid
 from service.keys import Caller
 from service.log import changes, descriptions, messages, rows
+from service.log.incoming import History, NewSession, read_messages
 from service.log.messages import Slice
 from service.log.publications import REMEDIES, Batch
 from service.log.sequence import writing
 from service.stores import Stores
 from service.vocabulary import Vocabulary
 from service.wire.answers import Committed, Registered
-from service.wire.requests import History, NewSession
 from service.wire.times import now_millis
 
 
 async def register(stores: Stores, caller: Caller, sent: NewSession, vocabulary: Vocabulary) -> Registered:
     now = now_millis()
-    key = descriptions.check(sent, caller, vocabulary, "", now)
-    if sent.messages and (sent.start or 1) == 1:
+    _, key, position, tail = descriptions.check(sent, caller, vocabulary, "", now)
+    if tail and position == 1:
         raise Invalid("from", "a root's tail starts above position 1. Send a whole conversation to /publications")
     batch = Batch()
     async with writing(stores.db, caller) as write:
@@ -25,23 +25,23 @@ async def register(stores: Stores, caller: Caller, sent: NewSession, vocabulary:
             raise Conflict("deleted", f"The session was refused: {REMEDIES['deleted']}.")
         if session is None or session.state == "deleted":
             session = batch.create(write, sent, session, now)
-        elif sent.messages and session.state == "root":
+        elif tail and session.state == "root":
             batch.changed.append(session)
-        elif sent.messages and session.state == "admitted":
+        elif tail and session.state == "admitted":
             raise Conflict("already_admitted", "The session is admitted. Send its messages to /publications.")
-        if sent.messages and session.state == "root":
+        if tail and session.state == "root":
             session.state = "partial"
-            batch.slices.append(Slice(session, sent.start or 1, sent.messages))
+            batch.slices.append(Slice(session, position, tail))
         await batch.store(write)
     return Registered(session.id)
 
 
 async def import_history(stores: Stores, caller: Caller, session_id: str, history: History) -> Committed:
-    messages.check(history.messages, "messages", now_millis())
+    sent = read_messages(history.messages, "messages", now_millis())
     async with writing(stores.db, caller) as write:
         session = await rows.access_by_id(write, session_id)
-        _check_length(history, stores.settings.history_limit)
-        whole = Slice(session, 1, history.messages)
+        _check_length(len(sent), history.total, stores.settings.history_limit)
+        whole = Slice(session, 1, sent)
         if session.state == "partial":
             raise Conflict(
                 "partial_root",
@@ -60,14 +60,13 @@ async def import_history(stores: Stores, caller: Caller, session_id: str, histor
     return Committed(write.head)
 
 
-def _check_length(history: History, limit: int) -> None:
-    count = len(history.messages)
-    if max(count, history.total) > limit:
+def _check_length(count: int, total: int, limit: int) -> None:
+    if max(count, total) > limit:
         raise Conflict(
             "history_too_long",
             f"A root's history may have {limit} messages. Delete the root and publish the session from position 1.",
         )
-    if count != history.total:
-        raise Invalid("total", f"it says {history.total}, but {count} messages were sent. Send the complete history")
+    if count != total:
+        raise Invalid("total", f"it says {total}, but {count} messages were sent. Send the complete history")
     if not count:
         raise Invalid("messages", "a session is admitted with its first message, so send at least one")

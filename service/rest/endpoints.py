@@ -1,7 +1,7 @@
 """The REST API. Each docstring is its operation's description in the OpenAPI document."""
 
 from service import keys, listing, projects, reads
-from service.log import changes, notes, publications, roots
+from service.log import changes, incoming, notes, publications, roots
 from service.rest.operations import Call, Operations
 from service.stores import Stores
 from service.wire import answers, requests
@@ -25,19 +25,19 @@ async def read_session(call: Call, query: requests.ReadQuery) -> answers.EventPa
 
 
 @api.add("POST", "/projects/{projectId}/publications")
-async def publish(call: Call, body: requests.Publication) -> answers.Published:
+async def publish(call: Call, body: incoming.Publication) -> answers.Published:
     """Retain messages. Each session is retained whole or refused, and the call can be retried."""
     return await publications.publish(call.stores, call.caller, body, call.view.vocabulary)
 
 
 @api.add("POST", SESSIONS)
-async def register_root(call: Call, body: requests.NewSession) -> answers.Registered:
+async def register_root(call: Call, body: incoming.NewSession) -> answers.Registered:
     """Register the root of a conversation that is older than its retention. It stays unadmitted."""
     return await roots.register(call.stores, call.caller, body, call.view.vocabulary)
 
 
 @api.add("POST", SESSION + "/history")
-async def import_history(call: Call, body: requests.History) -> answers.Committed:
+async def import_history(call: Call, body: incoming.History) -> answers.Committed:
     """Import a root's complete history, and admit it."""
     return await roots.import_history(call.stores, call.caller, call.session_id, body)
 

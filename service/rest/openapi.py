@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from service import errors, vocabulary
+from service.log import incoming
 from service.rest.calls import LIST_PARAMETERS
 from service.rest.operations import Operation, Operations
 from service.wire.answers import Failure
@@ -28,7 +29,12 @@ _VOCABULARY = {
 
 def document(api: Operations) -> Json:
     operations = [operation for by_method in api.values() for operation in by_method.values()]
-    models = [hint for one in operations for name, hint in one.hints.items() if name in ("query", "body", "return")]
+    models = [
+        _documented(hint)
+        for one in operations
+        for name, hint in one.hints.items()
+        if name in ("query", "body", "return")
+    ]
     _, schemas = msgspec.json.schema_components([Failure, *models], ref_template=_REFERENCE)
     return {
         "openapi": "3.1.0",
@@ -75,3 +81,8 @@ def _parameter(field: tuple[str, Json]) -> Json:
 
 def _content(model: type) -> Json:
     return {"application/json": {"schema": {"$ref": _REFERENCE.format(name=model.__name__)}}}
+
+
+def _documented(model: type) -> type:
+    """A model that leaves its messages undecoded has the name, and the description, of the one that it extends."""
+    return model.__bases__[0] if model.__module__ == incoming.__name__ else model
