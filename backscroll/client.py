@@ -105,22 +105,22 @@ class Client:
             left -= len(page.items)
             query = replace(query, cursor=page.next_cursor)
 
-    def read(self, id: str, query: ReadQuery | None = None) -> EventPage:
+    def read(self, id: str, query: ReadQuery | None = None, *, shape: type[EventPage] = EventPage) -> EventPage:
         """One page of a session's events."""
-        return self._transport.call("GET", self._path("sessions", id), EventPage, query=query)
+        return self._transport.call("GET", self._path("sessions", id), shape, query=query)
 
     def event_pages(
-        self, id: str, query: ReadQuery | None = None, *, at_most: int | None = None
+        self, id: str, query: ReadQuery | None = None, *, at_most: int | None = None, shape: type[EventPage] = EventPage
     ) -> Iterator[EventPage]:
         """The pages of the prefix that is committed when the first is read, or of its first `at_most` events."""
         query = query or ReadQuery(limit=limits.PAGE_SIZE)
         left = sys.maxsize if at_most is None else at_most
         while left > 0:
-            page = self.read(id, replace(query, limit=min(query.limit, left)))
+            page = self.read(id, replace(query, limit=min(query.limit, left)), shape=shape)
+            left -= len(page.events)
             yield page
             if page.page_next_after is None:
                 return
-            left -= len(page.events)
             query = ReadQuery(after=page.page_next_after, through=page.snapshot_through, limit=query.limit)
 
     def events(self, id: str, query: ReadQuery | None = None) -> Iterator[Event]:

@@ -6,14 +6,14 @@ built meanwhile.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import msgspec
 
 from indexer import documents
 from indexer.documents import Document
 from mappings import fields
-from service.engine import IndexMissing, Json
+from service.engine import IndexMissing, Json, Overloaded
 from service.errors import Unavailable
 from service.logs import log
 from service.stores import Stores
@@ -21,6 +21,7 @@ from service.stores import Stores
 REQUEST_BYTES = 4 * 1024 * 1024
 UNORDERED_IN_FLIGHT = 2
 _PATIENCE = 12
+_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 16)
 _NEWER_ALREADY = "version_conflict_engine_exception"
 _REFUSALS = {"mapper_parsing_exception", "illegal_argument_exception", "strict_dynamic_mapping_exception"}
 
@@ -70,13 +71,23 @@ class Bulk:
                 request.result()
 
     async def _send(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
+        """Wait for an engine that is overloaded, since giving up may throw away hours of a rebuild."""
+        for seconds in _PAUSES:
+            with suppress(Overloaded):
+                return await self._send_once(body, held, refresh=refresh)
+            await asyncio.sleep(seconds)
+        return await self._send_once(body, held, refresh=refresh)
+
+    async def _send_once(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
         # Without require_alias, a write to a lost index would create one with a guessed mapping.
         options = f"routing={self._project}&require_alias=true&filter_path=errors,items.*.error.type,items.*.status"
         answer: Json = {"errors": False}
         if body:
             path = f"{self._generation}/_bulk?{options}&refresh={str(refresh).lower()}"
-            answer = await self._stores.engine.request("POST", path, bytes(body), patience=_PATIENCE)
+            answer = await self._stores.engine.request("POST", path, body, patience=_PATIENCE)
         if answer["errors"]:
+            if any(item["index"]["status"] == 429 for item in answer["items"]):
+                raise Overloaded("OpenSearch is too busy to take more documents. Try again shortly.")
             await self._handle_errors([item["index"].get("error", {}).get("type") for item in answer["items"]], held)
         if refresh and (answer["errors"] or not body):  # A request that changed nothing refreshes nothing.
             await self._stores.engine.request("POST", f"{self._generation}/_refresh", patience=_PATIENCE)

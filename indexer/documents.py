@@ -5,8 +5,7 @@ only the last of them, and a change of status or access rewrites them all. A del
 the engine soon forgets the version of a deletion.
 """
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from itertools import islice
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from asyncpg import Record
@@ -22,7 +21,7 @@ from service.log.blocks import PART_BYTES, Excerpt, excerpt_of
 from service.log.rows import Session
 
 SESSIONS_PER_QUERY = 500
-PARTS_PER_QUERY = 550
+TEXT_BYTES_PER_QUERY = 2 * 1024 * 1024
 SHORTEST_PART = PART_BYTES // 11
 """In words. Without this, the short last part of a long session would score like a short session."""
 EVERYTHING = 2**63 - 1
@@ -74,17 +73,13 @@ async def produce(
     for start in range(0, len(numbers), SESSIONS_PER_QUERY):
         sessions = await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since)
         wanted = (one for row in sessions for one in _wanted(rows.to_session(row[:]), row[-1]))
-        while batch := list(islice(wanted, PARTS_PER_QUERY)):
+        for batch in _batches(wanted):
             texts = await db.fetch(
                 _PARTS,
                 project,
                 [session.number for session, _ in batch],
                 [0 if session.last_part == 0 else part for session, part in batch],
-                # A document's text must be that of its version, or an equal version could replace it with less.
-                [
-                    session.sequence if part is None else max(through, session.audience_sequence)
-                    for session, part in batch
-                ],
+                [_as_of(one, through) for one in batch],
             )
             drafts = list(filter(None, map(_draft, batch, texts)))
             for (document, _), analyzed in zip(drafts, text_fields(project, [text for _, text in drafts]), strict=True):
@@ -95,6 +90,25 @@ def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
     if session.last_part:
         yield from (_Wanted(session, part) for part in range(first_part, session.last_part + 1))
     yield _Wanted(session, None)
+
+
+def _batches(wanted: Iterable[_Wanted]) -> Iterator[list[_Wanted]]:
+    batch: list[_Wanted] = []
+    size = 0
+    for one in wanted:
+        batch.append(one)
+        size += one.session.last_part_size if one.part is None else PART_BYTES
+        if size >= TEXT_BYTES_PER_QUERY:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _as_of(wanted: _Wanted, through: int) -> int:
+    """A document's text and audience must be those of its version, or an equal version could put back older ones."""
+    session, part = wanted
+    return session.sequence if part is None else max(min(through, session.sequence), session.audience_sequence)
 
 
 def _draft(wanted: _Wanted, row: Record) -> tuple[Document, Text] | None:

@@ -17,7 +17,9 @@ RETRY_SECONDS = 0.5
 POLL_SECONDS = 1
 HEAL_SECONDS = 2
 AUDIT_SECONDS = 60
-CONCURRENT_TURNS = 4
+# A large turn holds tens of megabytes and takes seconds. It has slots of its own, so small ones never wait for it.
+SMALL_TURNS, LARGE_TURNS = 4, 2
+SMALL_TURN_BYTES = 1024 * 1024
 
 # A generation under construction is followed only in the projects that its rebuild has reached.
 _BEHIND = f"""
@@ -47,12 +49,18 @@ async def _lead(stores: Stores) -> None:
 
 async def _follow(stores: Stores, wake: asyncio.Event) -> NoReturn:
     """Give each project that is behind a turn of its own, so that a bulk import holds up nobody else."""
-    turns = asyncio.Semaphore(CONCURRENT_TURNS)
+    small, large = asyncio.Semaphore(SMALL_TURNS), asyncio.Semaphore(LARGE_TURNS)
     busy: set[tuple[str, int]] = set()
 
+    async def take_next(generation: str, project: int) -> None:
+        async with small:
+            turn = await following.next_turn(stores, generation, project)
+        if turn:
+            async with small if turn.size <= SMALL_TURN_BYTES else large:
+                await following.take(stores, turn)
+
     async def take_turn(generation: str, project: int) -> None:
-        async with turns:
-            done = await _attempt("indexing", following.take_turn(stores, generation, project))
+        done = await _attempt("indexing", take_next(generation, project))
         if not done:
             await asyncio.sleep(RETRY_SECONDS)
         busy.remove((generation, project))

@@ -54,6 +54,7 @@ async def _catch_up(stores: Stores, generation: str) -> None:
     projects = await stores.db.fetch(_PROJECTS)
     reached = await watermarks.read(stores, generation, [project for project, _, _ in projects])
     for project, head, _ in projects:
-        watermark, before = reached[project].watermark, -1
-        while before < watermark < head:
-            watermark, before = await following.take_turn(stores, generation, project), watermark
+        watermark = reached[project].watermark
+        while watermark < head and (turn := await following.next_turn(stores, generation, project)):
+            await following.take(stores, turn)
+            watermark = turn.through

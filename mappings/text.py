@@ -11,7 +11,7 @@ from mappings.bags import Bags, count_words, strings
 from mappings.fields import DIALOGUE_WEIGHT
 from mappings.letters import BOUNDARY, fold
 
-CHARACTERS_AT_ONCE = 2_000_000
+CHARACTERS_AT_ONCE = 1_500_000
 """Counting takes up to 40 bytes for each, in text that repeats no word."""
 
 # No query holds these, so a phrase cannot cross the first, and the second adds only length.

@@ -22,13 +22,17 @@ class IndexMissing(Unavailable):
     """The index is not there: it was lost, or its generation has just been replaced."""
 
 
+class Overloaded(Unavailable):
+    """The engine is short of memory or threads for now."""
+
+
 class Engine:
     def __init__(self, http: aiohttp.ClientSession, settings: Settings) -> None:
         self._http = http
         self._nodes = [url.strip().rstrip("/") for url in settings.opensearch_url.split(",")]
         self._seconds = settings.opensearch_timeout
 
-    async def request(self, method: str, path: str, body: Json | bytes | None = None, *, patience: int = 1) -> Any:
+    async def request(self, method: str, path: str, body: Json | bytearray | None = None, *, patience: int = 1) -> Any:
         """Send a request that is safe to repeat, to the next node if one is down. `patience` multiplies the timeout."""
         data = msgspec.json.encode(body) if isinstance(body, dict) else body
         timeout = aiohttp.ClientTimeout(total=self._seconds * patience, sock_connect=2)
@@ -66,7 +70,7 @@ def _read(status: int, body: bytes) -> Any:
         cause = f"status {status}"
     if cause == "index_not_found_exception":
         raise IndexMissing("The search index is being rebuilt. Try again shortly.")
-    raise Unavailable(f"OpenSearch could not answer ({cause}). Try again shortly.")
+    raise (Overloaded if status == 429 else Unavailable)(f"OpenSearch could not answer ({cause}). Try again shortly.")
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from backscroll.client import ApiError, Client
 from backscroll.importers.formats.native import NativeSession
 from service.wire import limits
-from service.wire.answers import EventPage, MessageEvent
+from service.wire.answers import ContextEvent, EventPage, MessageEvent, NoteEvent
 from service.wire.common import Context, MatchMode, Status
 from service.wire.requests import NewMessage, SessionQuery
 from service.wire.times import to_millis
@@ -24,6 +24,16 @@ _READERS = 4
 _READ_AHEAD = 16
 _HELD_BYTES = 1024 * 1024
 _MODES: list[MatchMode | None] = [None, "all", "fuzzy", "any"]
+
+
+class _Message(MessageEvent, tag="message"):
+    content: msgspec.Raw  # type: ignore[assignment]
+
+
+class _Page(EventPage):
+    """Its messages' content is left as JSON, since as a string it may take four times the room."""
+
+    events: list[_Message | NoteEvent | ContextEvent]  # type: ignore[assignment]
 
 
 def list_ids(client: Client, query: SessionQuery, statuses: list[Status]) -> list[str]:
@@ -102,13 +112,13 @@ def _line(client: Client, id: str) -> IO[bytes] | None:
     line = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (the caller closes it)
     separator = b""
     try:
-        for number, page in enumerate(client.event_pages(id)):
+        for number, page in enumerate(client.event_pages(id, shape=_Page)):
             if number == 0:
                 line.write(msgspec.json.encode(_described(page))[:-1] + b',"messages":[')
-            if messages := [_message(event) for event in page.events if isinstance(event, MessageEvent)]:
-                line.write(separator)
-                line.write(memoryview(msgspec.json.encode(messages))[1:-1])
+            for message in (_message(event) for event in page.events if isinstance(event, MessageEvent)):
+                line.writelines([separator, msgspec.json.encode(message)])
                 separator = b","
+            page.events.clear()  # Or the page would stay in memory while the next is read.
     except ApiError as error:
         line.close()
         if error.status == 404:

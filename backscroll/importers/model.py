@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from service.wire import limits
+from service.wire import limits, stretches
 from service.wire.common import Role, Usage
 from service.wire.requests import NewMessage, NewSession
+from service.wire.stretches import LargeMessage
 from service.wire.times import to_millis
 
 # A character is at most six bytes of JSON, so a piece of this length fits both a message and a request.
@@ -75,7 +76,12 @@ def fingerprint(messages: Iterable[NewMessage], salt: str = "") -> str:
     """A digest of roles and contents. Retained ids hold it, so a change here would import everything twice."""
     digest = hashlib.sha256(salt.encode())
     for message in messages:
-        digest.update(f"\0{message.role}\0{message.content}".encode())
+        if isinstance(message, LargeMessage):
+            digest.update(f"\0{message.role}\0".encode())
+            for stretch in stretches.of_string(memoryview(message.content)):
+                digest.update(msgspec.json.decode(stretch).encode())
+        else:
+            digest.update(f"\0{message.role}\0{message.content}".encode())
     return digest.hexdigest()[:20]
 
 

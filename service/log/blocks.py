@@ -18,6 +18,7 @@ from mappings.fields import OPENING
 from mappings.letters import BOUNDARY
 from service.log.incoming import DIGEST_BYTES, Extra, Messages
 from service.log.rows import Session
+from service.wire import stretches
 from service.wire.answers import MessageEvent
 from service.wire.common import Role
 
@@ -115,12 +116,11 @@ def _cut_before(text: memoryview, limit: int) -> int:
 
 
 def unpack(session_id: str, blocks: Iterable[Block], first: int, last: int) -> Iterator[MessageEvent]:
-    """Yield the messages at positions `first` to `last`, from whole messages' blocks in order."""
+    """Yield the messages at positions `first` to `last`, from whole messages' blocks in order, to be encoded."""
     for _, pieces in groupby(blocks, key=lambda block: block.position):
         block, *rest = pieces
         texts = block.text.split(b"\0", 2 * (last - block.position + 1))
-        if rest:
-            texts[1] = b"".join([texts[1], *(piece.text.split(b"\0")[1][piece.lap :] for piece in rest)])
+        whole = rest and stretches.joined(one.text.split(b"\0")[1][one.lap :].decode() for one in (block, *rest))
         extras = _EXTRAS.decode(block.extras) if block.extras else {}
         for position in range(max(first, block.position), min(last + 1, block.position + len(block.roles))):
             index = position - block.position
@@ -132,7 +132,7 @@ def unpack(session_id: str, blocks: Iterable[Block], first: int, last: int) -> I
                 position,
                 ROLE_BY_LETTER[block.roles[index]],
                 texts[2 * index].decode() or ("" if extra.empty_name else None),
-                texts[2 * index + 1].decode(),
+                whole or texts[2 * index + 1].decode(),
                 extra.evidence or [],
                 extra.usage,
             )

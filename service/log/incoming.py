@@ -10,18 +10,15 @@ from msgspec import Meta, Raw
 from msgspec.json import Decoder
 from xxhash import xxh3_64_digest
 
-from service import parsing, stretches
+from service import parsing
 from service.errors import TooLarge
-from service.wire import limits, requests
+from service.wire import limits, requests, stretches
 from service.wire.common import Evidence, Usage
+from service.wire.stretches import LargeMessage
 
 DIGEST_BYTES = 8
 
 ABSENT = Raw(b"null")
-
-
-class _LargeMessage(requests.NewMessage, gc=False):
-    content: Raw  # type: ignore[assignment]
 
 
 class NewSession(requests.NewSession, kw_only=True):
@@ -44,7 +41,7 @@ class Extra(msgspec.Struct, omit_defaults=True):
     empty_name: bool = False
 
 
-_SMALL, _LARGE = Decoder(list[requests.NewMessage]), Decoder(list[_LargeMessage])
+_SMALL, _LARGE = Decoder(list[requests.NewMessage]), Decoder(list[LargeMessage])
 _STRING = Decoder(str)
 
 
@@ -77,7 +74,7 @@ class Messages:
         for message in messages:
             text += message.name.encode() + b"\0" if message.name else b"\0"
             start = len(text)
-            if isinstance(message, _LargeMessage):
+            if isinstance(message, LargeMessage):
                 _append_large(text, message.content, f"{field}[{len(times)}].content")
             else:
                 text += message.content.encode()

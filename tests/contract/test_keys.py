@@ -1,7 +1,7 @@
 import pytest
 
 from service import admin
-from tests.contract.support import WAYS, failure, try_note
+from tests.contract.support import SEARCHES, WAYS, failure, try_note
 from tests.harness import Member, session, source_ids
 
 
@@ -56,6 +56,15 @@ def test_a_revocation_fails_the_very_next_page_poll_and_note_retry(installation,
         failure(bob.request("GET", f"/sessions/{shared}", params=params), status)
     failure(try_note(bob, shared), status)
     assert {bob.try_list(**params).status_code for params in listings} == {409 if lost == "share" else 401}
+
+
+@pytest.mark.parametrize("way", SEARCHES)
+def test_a_key_that_has_just_searched_is_checked_again_for_its_next_search(installation, ada, way):
+    ada.publish(session("one", "kelp"))
+    assert [ada.list(**SEARCHES[way])["total"] for _ in range(2)] == [1, 1]
+    installation.admin(admin.revoke_key, ada.key)
+    failure(ada.try_list(**SEARCHES[way]), 401)
+    failure(ada.try_list(**SEARCHES[way], limit="many"), 401)
 
 
 def test_a_sign_in_ticket_is_no_key_and_becomes_one_once(installation, project):

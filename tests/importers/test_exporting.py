@@ -6,8 +6,9 @@ from functools import partial
 
 from backscroll.client import Client
 from backscroll.importers.exporting import list_ids, write_sessions
+from backscroll.importers.model import fingerprint
 from service.wire import limits
-from service.wire.requests import SessionPatch, SessionQuery
+from service.wire.requests import NewMessage, SessionPatch, SessionQuery
 from tests.importers.support import SAMPLES, imported, items, native, write_lines
 
 BOTH = ["active", "archived"]
@@ -85,3 +86,13 @@ def test_a_session_deleted_after_it_was_listed_is_passed_over(installation, proj
     ada.delete(ids[0])
     assert list(write_sessions(partial(Client, installation.url, project.key("ada")), ids, output)) == [False, True]
     assert json.loads(output.getvalue())["id"] == "b"
+
+
+def test_very_large_messages_are_imported_once_and_exported_whole(installation, project, ada, tmp_path):
+    texts = ["first", '😀 "quoted" \\ é\n' * 400_000, "last"]
+    path = write_lines(tmp_path / "f", {"status": "active", "messages": native("", *texts)["messages"]})
+    assert [imported(ada, [path]).messages for _ in range(2)] == [3, 0]
+
+    (line,) = map(json.loads, exported(partial(Client, installation.url, project.key("ada"))))
+    assert [message["content"] for message in line["messages"]] == texts
+    assert line["id"] == fingerprint(NewMessage("user", text) for text in texts)

@@ -2,6 +2,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from indexer import bulk, documents, rebuilding
 from service import admin
 from tests.contract.support import project_number
@@ -112,3 +114,45 @@ def test_a_project_that_is_far_behind_does_not_hold_up_another(installation, ada
     assert source_ids(ada.search("walrus")) == ["small"]
     assert bulky.list(limit=1)["snapshot"]["pending"]
     bulky.catch_up()
+
+
+def test_a_stale_writer_cannot_give_a_part_its_old_audience_back(installation, ada, bob):
+    (one,) = ada.publish(session("one", LONG, "pelican", readers=["bob"]))
+    project, generation = project_number(ada.project), installation.generation
+
+    async def write_late(stores):
+        fetch = stores.db.fetch
+
+        async def change_between_row_and_text(*arguments):
+            stores.db.fetch = fetch
+            rows = await fetch(*arguments)
+            ada.patch(one, readers=[])
+            ada.publish(session("one", "more", from_=3))
+            ada.catch_up()
+            return rows
+
+        stores.db.fetch = change_between_row_and_text
+        async with bulk.sending(stores, generation, project) as sending:
+            async for document in documents.produce(stores.db, project, [1]):
+                await sending.add(document)
+
+    with_stores(installation, write_late)
+    assert (bob.search("pelican")["total"], ada.search("pelican more")["total"], drift(installation)) == (0, 1, [])
+
+
+@pytest.mark.parametrize("limit", [1, 50])
+def test_sessions_admitted_after_the_ceiling_stay_out_when_the_index_is_ahead_of_it(installation, ada, limit):
+    root = ada.call("POST", "/sessions", json={"chatSessionId": "root"})["id"]
+    ada.publish(session("early", "kelp"), session("also early", "kelp"))
+    ada.catch_up()
+    project = project_number(ada.project)
+    (before,) = installation.sql("SELECT watermark, last_number FROM watermarks WHERE project = $1", project)
+    ada.call("POST", f"/sessions/{root}/history", json={"total": 1, "messages": session("", "kelp kelp")["messages"]})
+    ada.publish(*(session(f"late {number}", "kelp kelp") for number in range(120)))
+    ada.catch_up()
+    with installation.indexer.stopped():
+        # This is how things stand between a turn's refresh and its watermark.
+        installation.sql("UPDATE watermarks SET watermark = $2, last_number = $3 WHERE project = $1", project, *before)
+        installation.sql("UPDATE members SET last_write = 0 WHERE project = $1", project)
+        assert ada.list(q="kelp", limit=limit)["total"] == 2
+        assert ada.walk(q="kelp", scope="transcripts", limit=limit) == ["early", "also early"]

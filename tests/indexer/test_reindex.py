@@ -9,7 +9,7 @@ from indexer import healing, rebuilding, watermarks
 from indexer.locks import Lock, holding
 from tests.contract.support import SEARCHES, at_once, failure
 from tests.harness import eventually, session
-from tests.indexer.support import LONG, drift, indexes, with_stores
+from tests.indexer.support import LONG, drift, engine, indexes, with_stores
 
 
 def test_a_reindex_ends_searches_but_not_feeds_and_drops_the_old_generation(installation, ada):
@@ -90,3 +90,26 @@ def test_healing_does_not_take_a_switch_of_generations_for_a_lost_index(installa
     monkeypatch.setattr(watermarks, "check_markers", switch_first)
     with_stores(installation, healing.heal)
     assert switched == [installation.generation]
+
+
+def test_a_reindex_waits_for_an_engine_that_is_overloaded(installation, ada):
+    def limit_requests(size):
+        settings = {"transient": {"network.breaker.inflight_requests.limit": size}}
+        engine(installation, "PUT", "/_cluster/settings", settings)
+
+    def tripped():
+        nodes = engine(installation, "GET", "/_nodes/stats/breaker")["nodes"].values()
+        return sum(node["breakers"]["in_flight_requests"]["tripped"] for node in nodes)
+
+    ada.publish(session("long", "kelp", LONG * 9))
+    ada.catch_up()
+    before = tripped()
+    with ThreadPoolExecutor(1) as thread:
+        limit_requests("400kb")
+        try:
+            running = thread.submit(with_stores, installation, rebuilding.rebuild)
+            eventually(lambda: tripped() > before)
+        finally:
+            limit_requests(None)
+        assert running.result() == installation.generation
+    assert (ada.search("kelp")["total"], drift(installation)) == (1, [])

@@ -1,10 +1,15 @@
-"""Cuts large JSON values into stretches that can be decoded one by one. Each value is known to be well-formed.
+"""Handles large JSON values, known to be well-formed, a stretch at a time.
 
 Decoded whole, a list of short messages takes five times its size, and a string with one emoji four times.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+import msgspec
+
+from service.wire.requests import NewMessage
 
 STRETCH_BYTES = 1024 * 1024
 
@@ -15,6 +20,12 @@ _CHARACTERS = re.compile(
     rb"(?:[^\\]{1,1020}[\x80-\xbf]{0,3}|\\u[dD][89abAB]..\\u....|\\u....|\\.){1,%d}+" % (STRETCH_BYTES // 1024),
     re.DOTALL,
 )
+
+
+class LargeMessage(NewMessage, gc=False):
+    """One whose content is left as JSON. It encodes like any other."""
+
+    content: msgspec.Raw  # type: ignore[assignment]
 
 
 def of_messages(messages: memoryview) -> Iterator[bytes | memoryview]:
@@ -33,3 +44,12 @@ def of_string(string: memoryview) -> Iterator[bytes | memoryview]:
         return
     for characters in _CHARACTERS.finditer(string, 1, len(string) - 1):
         yield b"".join([b'"', characters[0], b'"'])
+
+
+def joined(texts: Iterable[str]) -> str:
+    """Return what encodes as the string that these make together, and is good for nothing else."""
+    json = bytearray(b'"')
+    for text in texts:
+        json += memoryview(msgspec.json.encode(text))[1:-1]
+    json += b'"'
+    return cast(str, msgspec.Raw(json))

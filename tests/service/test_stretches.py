@@ -1,0 +1,43 @@
+"""Messages that are too many, or too large, to be decoded at once."""
+
+import json
+import random
+
+import pytest
+
+from service.wire.stretches import STRETCH_BYTES
+from tests.contract.support import contents, failure, read_prefix
+from tests.harness import session
+
+LOOKS_LIKE_A_CUT = '"},{"role": \\'
+
+
+def many():
+    return [{"role": "user", "content": f"{number} {LOOKS_LIKE_A_CUT * 40}"} for number in range(4_000)]
+
+
+@pytest.mark.parametrize("layout", [{}, {"ensure_ascii": False}, {"indent": 1, "sort_keys": True}], ids=str)
+def test_messages_read_back_whole_wherever_they_are_cut(ada, layout):
+    large = "".join(random.Random(1).choices(["a", "é", "東", "😀", "\\", '"', "\n", "\\u0041"], k=STRETCH_BYTES))
+    sent = session("one", *many(), large, "\\" * STRETCH_BYTES, *many()[:9])
+    (answer,) = ada.call("POST", "/publications", content=json.dumps({"sessions": [sent]}, **layout))["sessions"]
+
+    assert contents(ada, answer["id"]) == [message["content"] for message in sent["messages"]]
+    assert ada.try_publish(sent).json()["sessions"][0]["added"] == 0
+
+
+@pytest.mark.parametrize("wrong", [{"role": "judge"}, {"content": 7}, {"at": "soon"}, {"tone": "dry"}], ids=str)
+@pytest.mark.parametrize("beside", ["small", "x" * 3 * STRETCH_BYTES], ids=len)
+def test_a_bad_message_far_into_a_list_is_named_by_its_own_index(ada, beside, wrong):
+    refused = ada.try_publish(session("one", *many(), beside, {"role": "user", "content": "fine"} | wrong, beside))
+
+    assert failure(refused, 400)["field"] == f"sessions[0].messages[4001].{next(iter(wrong))}"
+
+
+def test_a_large_message_keeps_its_name_time_evidence_and_usage(ada):
+    rest = {"name": "cat", "at": 5, "evidence": [{"label": "a", "locator": "b"}], "usage": {"inputTokens": 3}}
+    message = {"role": "tool", "content": "é" * 2 * STRETCH_BYTES} | rest
+    (one,) = ada.publish(session("one", "hello", message, "bye"))
+
+    assert read_prefix(ada, one)[0][1].items() >= message.items()
+    assert ada.read(one, limit=1)["session"]["cumulativeInputTokens"] == 3
