@@ -89,15 +89,20 @@ def _prefix(start: str, sources: Sources) -> Json:
 
 
 def _phrase_and_prefix(words: Words, sources: Sources) -> Json:
-    """Each word before a prefix counts against the engine's limit on clauses, so a plain phrase checks most of them."""
+    """Each word before a prefix counts against the engine's limit on clauses, so a plain phrase checks most of them.
+
+    That one alone scores. The other would add up the rarities of all its expansions, and so reach a score's flags.
+    """
     asked = {"query": " ".join(words[-2:]), "max_expansions": _EVERY_EXPANSION}
     ending = either([{"match_phrase_prefix": {field: asked}} for field in sources.words])
-    return ending if len(words) == 2 else {"bool": {"must": phrase(words[:-1], sources), "filter": ending}}
+    return {"bool": {"must": phrase(words[:-1], sources), "filter": ending}}
 
 
 def _typos(typos: tuple[Words, ...], sources: Sources) -> Json:
     if len(typos) > 1:
-        return phrase(tuple(map("|".join, typos)), sources, ALTERNATIVES)
+        # The engine adds up the rarities of all the spellings, and this makes that a mean.
+        mean = len(typos) / sum(map(len, typos))
+        return {"bool": {"must": phrase(tuple(map("|".join, typos)), sources, ALTERNATIVES), "boost": mean}}
     # Only the spellings themselves match. Their stems would let a word that the caller may not read widen the search.
     every = [{"terms": {field: typos[0], "boost": 0.01}} for field in sources.forms]
     # As alternatives they share one rarity, so a rare misspelling does not outrank the word that was meant.

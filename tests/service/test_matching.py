@@ -110,6 +110,23 @@ def test_expansions_are_complete_however_many_other_words_crowd_them(ada, bob):
         assert source_ids(ada.search(q)) == ["mine"]
 
 
+@pytest.mark.parametrize("q", ["x_zebr*", "x_zebras"])
+def test_thousands_of_rare_expansions_do_not_hide_a_match(ada, bob, q):
+    """The engine scores a phrase by the sum of all its expansions' rarities."""
+    letters = string.ascii_lowercase
+    near = {
+        f"{'zebras'[:a]}{x}{'zebras'[a + 1 : b]}{y}{'zebras'[b + 1 :]}"
+        for a, b in ((4, 5), (3, 5), (2, 4))
+        for x in letters
+        for y in letters
+    }
+    expansions = {f"zebr{x}{y}{z}" for x in letters for y in letters for z in "abcde"}
+    bob.publish(session("crowd", " ".join(near | expansions)), *(session(str(n), "other") for n in range(300)))
+    ada.publish(session("mine", "x_zebrzz " * 9))
+
+    assert source_ids(ada.search(q)) == ["mine"]
+
+
 def test_keywords_and_exclusions_reach_across_the_parts_of_a_long_session(ada):
     ada.publish(
         session("both", "walrus", filler(3 * PART_BYTES), "narwhal"),
