@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import environment, ours, report
 from benchmarks.bench import Bench
-from benchmarks.measures import commands, first_pages, loading, paging, previews, reading, writing
+from benchmarks.measures import commands, first_pages, largest, loading, paging, previews, reading, writing
 from benchmarks.peers.service import PEERS
 
 PROGRAMS = ("imports", "web")
@@ -32,6 +32,7 @@ MEASUREMENTS = {
     "cli": commands.search,
     "export": commands.export,
     "reads": reading.reads,
+    "largest": largest.largest,
     "oversized": reading.oversized,
     "publish": writing.publish_steadily,
     "append": writing.append,

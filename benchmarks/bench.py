@@ -13,6 +13,8 @@ from benchmarks.ours import Backscroll
 from benchmarks.peers.running import Peers
 from benchmarks.queries import Queries, draw_pools
 from benchmarks.report import progress
+from indexer import tidying
+from service.stores import open_stores
 from tests import harness
 
 
@@ -49,8 +51,16 @@ class Bench:
         """Return the names of the systems, once each is loaded and at rest."""
         # Backscroll first: if the engine's compiler is still cold, no peer pays for that.
         _, peers = self.backscroll, self.peers.names
+        # The indexer does this in any quiet minute, so the peer has its segments merged as well.
+        harness.run_async(self._tidy())
+        if "opensearch" in peers:
+            self.engine.post(f"/{self.kept.name}_peers/_forcemerge?max_num_segments=1", timeout=3600).raise_for_status()
         self.settle()
         return [ours.NAME, *peers]
+
+    async def _tidy(self) -> None:
+        async with open_stores(self.backscroll.settings) as stores:
+            await tidying.tidy(stores, self.backscroll.generation)
 
     def queries(self, *, warm_up: bool = False) -> Queries:
         """A measurement's queries do not depend on those that ran before it."""
@@ -61,7 +71,7 @@ class Bench:
         return draw_pools(self.corpus, self.options.seed)
 
     def settle(self) -> None:
-        """Let the work that a load leaves behind end, so that it slows no other system. Nothing is force-merged."""
+        """Let the work that a load leaves behind end, so that it slows no other system."""
 
         def merging() -> int:
             totals = self.engine.get(f"/{self.kept.name}*/_stats/merge").json()["_all"]["total"]
@@ -69,6 +79,7 @@ class Bench:
 
         harness.eventually(lambda: not merging(), 1800)
         self.engine.post(f"/{self.kept.name}*/_flush")
+        self.engine.post(f"/{self.kept.name}*/_refresh")
         harness.sql(self.kept.server_url, "CHECKPOINT")
 
     def note_peak(self, process: str, megabytes: float, measurement: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from indexer import following, healing
+from indexer import following, healing, tidying
 from indexer.locks import Lock, holding
 from mappings.index import VERSION
 from service.errors import Unavailable
@@ -17,6 +17,7 @@ RETRY_SECONDS = 0.5
 POLL_SECONDS = 1
 HEAL_SECONDS = 2
 AUDIT_SECONDS = 60
+QUIET_SECONDS = 30
 # A large turn holds tens of megabytes and takes seconds. It has slots of its own, so small ones never wait for it.
 SMALL_TURNS, LARGE_TURNS = 4, 2
 SMALL_TURN_BYTES = 1024 * 1024
@@ -43,6 +44,7 @@ async def _lead(stores: Stores) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_repeat("healing", HEAL_SECONDS, lambda: healing.heal(stores)))
             tasks.create_task(_repeat("following", RETRY_SECONDS, lambda: _follow(stores, wake)))
+            tasks.create_task(_repeat("tidying", QUIET_SECONDS, tidying.Tidier(stores).tidy_if_quiet))
             await asyncio.sleep(AUDIT_SECONDS)
             await _repeat("auditing", AUDIT_SECONDS, lambda: healing.audit(stores))
 

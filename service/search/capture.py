@@ -5,6 +5,8 @@ A script sees each matching document once and keeps all three, which costs less 
 
 import base64
 from array import array
+from dataclasses import dataclass
+from functools import cached_property
 from string import Template
 
 import msgspec
@@ -122,12 +124,18 @@ _SCRIPTS = {
 _NUMBER_BITS = 2**32 - 1
 
 
-class Capture(msgspec.Struct):
+@dataclass
+class Capture:
     marker: Marker
-    members: BitMap
+    packed: str
     keys: list[int]
     """Of the best members, best first."""
     parts: dict[int, int]
+
+    @cached_property
+    def members(self) -> BitMap:
+        """A large set takes a while to unpack, which is better spent once Postgres has been asked for the page."""
+        return _unpack(self.packed)
 
     def order(self) -> list[int]:
         return [-key & _NUMBER_BITS for key in self.keys]
@@ -173,7 +181,7 @@ async def _ask(engine: Engine, index: str, search: Search, asked: Asked, count: 
     answer = await engine.search(index, body, search.project)
     ((marker, members, keys, parts),) = answer["aggregations"]["capture"]["value"]
     keys.sort(reverse=True)
-    return Capture(Marker(*marker or ()), _unpack(members), keys, {int(number): part for number, part in parts.items()})
+    return Capture(Marker(*marker or ()), members, keys, {int(number): part for number, part in parts.items()})
 
 
 def _pack(numbers: BitMap) -> str:

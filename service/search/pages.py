@@ -1,8 +1,8 @@
 """The pages of a search. The first fixes a set and a ceiling; each later one verifies that set before it is served."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Coroutine, Sequence
+from typing import NamedTuple, TypeVar
 
 from pyroaring import BitMap
 
@@ -30,6 +30,8 @@ FIRST_PAGES = 2
 """A first page orders enough places for so many pages."""
 WINDOW_GROWTH = 8
 """Each later window of places is so many times all that came before."""
+
+Rows = TypeVar("Rows")
 
 
 class HeadStart(NamedTuple):
@@ -117,21 +119,21 @@ class _Pages:
         """Capture the set and present its best rows. The index may lag on titles and access: Postgres corrects it."""
         search, ceiling, wanted = self.search, self.reached.watermark, max(self.search.limit, RANKED_AGAIN)
         found, traversal_id = await self.capture(search, match), traversals.new_id()
-        while found.members or self.reached.head > ceiling:
-            if len(found.keys) < min(wanted, len(found.members)):
+        while found.keys or found.members or self.reached.head > ceiling:
+            if len(found.keys) < wanted and len(found.keys) < len(found.members):
                 found = await self.rank(search, match, found.members, _window(search))
-            members, order = found.members, found.order()
-            traversal = traversals.begin(traversal_id, ceiling, match.mode, members)
-            row: Sequence[object] = ()
-            if traversal.total > search.limit:
-                row = traversals.as_row(search, traversal, members, traversals.pack(order, found.parts))
-            presenter, loaded = await self.load(match, ceiling, order[:wanted], found.parts, row)
-            changes = loaded.changes
+            numbers = found.order()[:wanted]
+            opening = self.open(traversal_id, match, found, numbers)
+            presenter, (traversal, loaded) = await self.present(match, numbers, found.parts, opening)
+            members, changes = self.numbered_by_ceiling(found.members), loaded.changes
             if changes and (granted := (changes.listed & changes.were_hidden) - BitMap(search.granted)):
                 search = search._replace(granted=(*search.granted, *granted))
                 found = await self.capture(search, match)
-            elif changes and (corrected := await self.corrected(match, ceiling, members, changes, BitMap())) != members:
-                found.settle_on(corrected)
+                continue
+            if changes:
+                members = await self.corrected(match, ceiling, members, changes, BitMap())
+            if members != found.members:
+                found.settle_on(members)
             elif members:
                 best = b"" if search.by_recency else presenter.rank_again(found.scores(RANKED_AGAIN))
                 start = _Cursor(traversal_id, 0, _short(self.index), best)
@@ -140,6 +142,21 @@ class _Pages:
             else:
                 break
         return None
+
+    async def open(
+        self, traversal_id: int, match: Match, found: Capture, numbers: list[int]
+    ) -> tuple[Traversal, Loaded]:
+        """Load a first page's rows, and store its traversal if there will be another page."""
+        traversal = traversals.begin(traversal_id, self.reached.watermark, match.mode, found.members)
+        row: Sequence[object] = ()
+        if traversal.total > self.search.limit:
+            row = traversals.as_row(self.search, traversal, found.members, traversals.pack(found.order(), found.parts))
+        return traversal, await load_rows(self.db, self.search, traversal.ceiling, numbers, row)
+
+    def numbered_by_ceiling(self, members: BitMap) -> BitMap:
+        """The index may be ahead of the ceiling. A root admitted since has an old number, but is among the changes."""
+        last = self.reached.last_number
+        return members[: members.rank(last)] if members and members.max() > last else members
 
     async def later(self, cursor: _Cursor) -> SessionPage:
         if cursor.generation != _short(self.reached.generation or ""):
@@ -150,16 +167,18 @@ class _Pages:
         while len(numbers) < min(len(places), traversal.total - cursor.offset):
             await self.extend(traversal, match)
             _, numbers, parts = await traversals.resume(self.db, cursor.traversal, places)
-        presenter, loaded = await self.load(match, traversal.ceiling, numbers, parts)
+        presenter, loaded = await self.present(
+            match, numbers, parts, load_rows(self.db, self.search, traversal.ceiling, numbers)
+        )
         if loaded.changes:
             await self.verify(traversal, match, loaded.changes)
         return self.answer(traversal, presenter.items(range(len(numbers)), loaded, self.caller, self.view), cursor)
 
-    async def load(
-        self, match: Match, ceiling: int, numbers: list[int], parts: dict[int, int], storing: Sequence[object] = ()
-    ) -> tuple[Presenter, Loaded]:
+    async def present(
+        self, match: Match, numbers: list[int], parts: dict[int, int], loading: Coroutine[None, None, Rows]
+    ) -> tuple[Presenter, Rows]:
         """Postgres loads the rows on one connection, while the text comes on another and its previews are cut."""
-        rows = asyncio.create_task(load_rows(self.db, self.search, ceiling, numbers, storing))
+        rows = asyncio.create_task(loading)
         try:
             has_previews = numbers and self.search.scope == "transcripts"
             excerpts = await load_excerpts(self.db, self.search.project, numbers, parts) if has_previews else []
@@ -197,15 +216,12 @@ class _Pages:
         return await with_typos(self.engine, self.index, self.search, match) if match.mode == "fuzzy" else match
 
     async def capture(self, search: Search, match: Match) -> Capture:
-        """Capture the matches that had their numbers by the ceiling. Roots admitted since are among the changes."""
         started, self.head_start, found = self.head_start, None, None
         if started and (started.generation, started.search, started.search.matches[0]) == (self.index, search, match):
             found = await started.capture
         if found is None or found.marker.watermark < self.reached.watermark:
             found = await capture(self.engine, self.index, search, match, _window(search))
         await self.require_marker(found)
-        if found.members and found.members.max() > self.reached.last_number:
-            found.settle_on(found.members[: found.members.rank(self.reached.last_number)])
         return found
 
     async def rank(self, search: Search, match: Match, among: BitMap, count: int) -> Capture:

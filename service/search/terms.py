@@ -1,6 +1,7 @@
 """What `q` means: the terms of a query, and the match modes to try. Nothing here does I/O."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import regex
@@ -68,6 +69,7 @@ def read_terms(text: str) -> list[Term]:
     return terms
 
 
+@lru_cache(maxsize=1)  # A search with a head start is read twice.
 def plan(q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> list[Match]:
     """Return the matches to try, in order, until one finds something."""
     terms = read_terms(q)
