@@ -6,14 +6,15 @@ built meanwhile.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
+from functools import partial
 
 import msgspec
 
 from indexer import documents
 from indexer.documents import Document
 from mappings import fields
-from service.engine import IndexMissing, Json, Overloaded
+from service.engine import IndexMissing, Json, Overloaded, outlasting
 from service.errors import Unavailable
 from service.logs import log
 from service.stores import Stores
@@ -21,7 +22,6 @@ from service.stores import Stores
 REQUEST_BYTES = 4 * 1024 * 1024
 UNORDERED_IN_FLIGHT = 2
 _PATIENCE = 12
-_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 16)
 _NEWER_ALREADY = "version_conflict_engine_exception"
 _REFUSALS = {"mapper_parsing_exception", "illegal_argument_exception", "strict_dynamic_mapping_exception"}
 
@@ -71,12 +71,7 @@ class Bulk:
                 request.result()
 
     async def _send(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
-        """Wait for an engine that is overloaded, since giving up may throw away hours of a rebuild."""
-        for seconds in _PAUSES:
-            with suppress(Overloaded):
-                return await self._send_once(body, held, refresh=refresh)
-            await asyncio.sleep(seconds)
-        return await self._send_once(body, held, refresh=refresh)
+        await outlasting(partial(self._send_once, body, held, refresh=refresh))
 
     async def _send_once(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
         # Without require_alias, a write to a lost index would create one with a guessed mapping.

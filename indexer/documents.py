@@ -26,12 +26,18 @@ SHORTEST_PART = PART_BYTES // 11
 """In words. Without this, the short last part of a long session would score like a short session."""
 EVERYTHING = 2**63 - 1
 
-_SESSIONS = f"""
-SELECT {rows.COLUMNS}, coalesce((
-    SELECT part FROM blocks WHERE project = $1 AND number = s.number AND sequence <= $3 AND s.last_part > 0
-        AND s.admitted <= $3 AND s.audience_sequence <= $3
+_LAST_PART_BY = """(
+    SELECT part FROM blocks WHERE project = $1 AND number = s.number AND sequence <= {}
     ORDER BY position DESC, part DESC LIMIT 1
-), 0)
+)"""
+# With each session, the first and the last of the parts that changed after sequence $3 and by sequence $4.
+_SESSIONS = f"""
+SELECT {rows.COLUMNS}, CASE
+    WHEN s.last_part = 0 OR s.admitted > $3 THEN 0
+    WHEN s.audience_sequence > $3
+        AND s.number IN (SELECT number FROM changes WHERE project = $1 AND sequence > $3 AND sequence <= $4) THEN 0
+    ELSE coalesce({_LAST_PART_BY.format("$3")}, 0)
+END, CASE WHEN s.last_part = 0 THEN 0 ELSE coalesce({_LAST_PART_BY.format("$4")}, s.last_part) END
 FROM unnest($2::int[]) wanted (number),
 LATERAL (SELECT * FROM sessions WHERE project = $1 AND number = wanted.number LIMIT 1) s
 WHERE s.admitted IS NOT NULL
@@ -71,8 +77,8 @@ async def produce(
 ) -> AsyncIterator[Document]:
     """Yield these sessions' heads as they are now, each after the parts that changed in a span of sequences."""
     for start in range(0, len(numbers), SESSIONS_PER_QUERY):
-        sessions = await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since)
-        wanted = (one for row in sessions for one in _wanted(rows.to_session(row[:]), row[-1]))
+        sessions = await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since, through)
+        wanted = (one for row in sessions for one in _wanted(rows.to_session(row[:]), *row[-2:]))
         for batch in _batches(wanted):
             texts = await db.fetch(
                 _PARTS,
@@ -86,9 +92,9 @@ async def produce(
                 yield Document(document.slot, document.version, document.fields | analyzed)
 
 
-def _wanted(session: Session, first_part: int) -> Iterator[_Wanted]:
+def _wanted(session: Session, first_part: int, last_part: int) -> Iterator[_Wanted]:
     if session.last_part:
-        yield from (_Wanted(session, part) for part in range(first_part, session.last_part + 1))
+        yield from (_Wanted(session, part) for part in range(first_part, last_part + 1))
     yield _Wanted(session, None)
 
 

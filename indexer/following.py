@@ -20,6 +20,11 @@ SELECT sequence, numbers, size FROM (
     ORDER BY sequence LIMIT {ENTRIES_PER_TURN}
 ) entries WHERE bytes IS NULL OR bytes < {BYTES_PER_TURN} AND sessions < {SESSIONS_PER_TURN} ORDER BY sequence
 """
+_PARTS_WITH_NEW_AUDIENCE = """
+SELECT coalesce(sum(last_part) FILTER (WHERE audience_sequence > $3), 0)
+FROM unnest($2::int[]) wanted (number),
+LATERAL (SELECT * FROM sessions WHERE project = $1 AND number = wanted.number LIMIT 1) s
+"""
 
 
 class Turn(NamedTuple):
@@ -40,7 +45,8 @@ async def next_turn(stores: Stores, generation: str, project: int) -> Turn | Non
     if not entries:
         return None
     numbers = sorted({number for entry in entries for number in entry["numbers"]})
-    size = sum(entry["size"] for entry in entries) + len(numbers) * PART_BYTES
+    ((parts,),) = await stores.db.fetch(_PARTS_WITH_NEW_AUDIENCE, project, numbers, since)
+    size = sum(entry["size"] for entry in entries) + (len(numbers) + parts) * PART_BYTES
     return Turn(generation, project, since, entries[-1]["sequence"], numbers, size)
 
 

@@ -5,6 +5,7 @@ from indexer.bulk import sending
 from indexer.locks import Lock, holding
 from indexer.verifying import Report
 from mappings import fields
+from service.engine import outlasting
 from service.errors import Conflict, Unavailable
 from service.stores import Stores
 
@@ -19,11 +20,11 @@ async def rebuild(stores: Stores, report: Report = lambda step, done, total: Non
         await drop_abandoned(stores)
         generation = await generations.create(stores)
         await _copy(stores, generation, report)
-        await _catch_up(stores, generation)
-        drift = await verifying.verify(stores, generation, report)
+        await outlasting(lambda: _catch_up(stores, generation))
+        drift = await outlasting(lambda: verifying.verify(stores, generation, report))
         if faults := [one for one in drift if one.fault != "refused"]:
             raise Unavailable(f"The new generation differs from the log in {len(faults)} sessions. Run it again.")
-        await _catch_up(stores, generation)
+        await outlasting(lambda: _catch_up(stores, generation))
         await generations.switch(stores, generation)
     return generation
 

@@ -1,9 +1,10 @@
 """Requests to OpenSearch. An engine that cannot answer in full, or in time, is `Unavailable`."""
 
+import asyncio
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
@@ -12,6 +13,7 @@ from service.errors import Unavailable
 from service.settings import Settings
 
 Json = dict[str, Any]
+Result = TypeVar("Result")
 
 _SEARCH = "_search?allow_partial_search_results=false&request_cache=false"
 _ANSWER = "filter_path=error,timed_out,hits.total,hits.hits,aggregations,suggest"
@@ -24,6 +26,15 @@ class IndexMissing(Unavailable):
 
 class Overloaded(Unavailable):
     """The engine is short of memory or threads for now."""
+
+
+async def outlasting(attempt: Callable[[], Awaitable[Result]]) -> Result:
+    """Try again for half a minute while the engine is overloaded: giving up may throw away hours of a rebuild."""
+    for seconds in (0.25, 0.5, 1, 2, 4, 8, 16):
+        with suppress(Overloaded):
+            return await attempt()
+        await asyncio.sleep(seconds)
+    return await attempt()
 
 
 class Engine:

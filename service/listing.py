@@ -29,7 +29,7 @@ async def list_sessions(
 def start_ahead(stores: Stores, known: Caller, query: SessionQuery, view: View) -> HeadStart | None:
     """Send a search's first engine request, for a caller whose key has yet to be checked."""
     _, search = _read(known, query, view)
-    return search and start_capture(stores, known, search)
+    return start_capture(stores, known, search) if search and not query.min_sequence else None
 
 
 def _read(caller: Caller, query: SessionQuery, view: View) -> tuple[list[Filter], Search | None]:

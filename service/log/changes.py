@@ -5,7 +5,6 @@ from msgspec import UNSET, structs
 from service import access
 from service.keys import Caller
 from service.log import contexts, descriptions, rows
-from service.log.blocks import PART_BYTES
 from service.log.rows import Session
 from service.log.sequence import Write, writing
 from service.stores import Stores
@@ -57,13 +56,10 @@ async def delete(stores: Stores, caller: Caller, session_id: str) -> Committed:
 
 async def _replace(write: Write, before: Session, after: Session) -> None:
     after.sequence = write.sequence
-    text_to_index = 0
-    if (after.status, after.shared, after.readers) != (before.status, before.shared, before.readers):
-        after.audience_sequence, text_to_index = write.sequence, after.last_part * PART_BYTES
     await rows.update(write, [after])
     if before.admitted:
         await record(write, before, retitled=after.title != before.title)
-    await write.advance([before.number] if before.admitted else [], text_to_index)
+    await write.advance([before.number] if before.admitted else [])
 
 
 async def record(write: Write, before: Session, *, retitled: bool = False) -> None:

@@ -68,7 +68,7 @@ async def append(write: Write, slices: Sequence[Slice]) -> int:
     def packed() -> Iterator[blocks.Block]:
         nonlocal size
         for one in slices:
-            session, first = one.session, one.retained
+            session, first = one.session, one.retained  # Before the session counts the new ones.
             session.sequence = write.sequence
             _count(*one, first)
             for block in blocks.pack(*one, first):

@@ -36,6 +36,7 @@ class Session(msgspec.Struct, kw_only=True):
     last_activity_at: int
     sequence: int
     audience_sequence: int = 0
+    """Of the last change of status or access. A trigger sets it."""
     admitted: int | None = None
     opening_position: int | None = None
     opening_preview: str = ""

@@ -67,6 +67,7 @@ async def search_page(
     reached = caller.progress
     if search.cursor is None:
         reached = await progress.wait_for(stores.db, caller.project, reached, caller.last_write, OWN_WRITES_SECONDS)
+        head_start = head_start if reached is caller.progress else None  # It cannot have seen what was waited for.
     try:
         return await _Pages(stores, caller, search, view, reached, head_start).page()
     except IndexMissing:

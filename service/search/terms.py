@@ -98,7 +98,7 @@ def _plain_terms(chunks: Iterable[str], *, prefixes: bool) -> Iterator[Term]:
         if not (readings := _readings(_POSSESSIVE.sub("", chunk))):
             continue
         words = readings[0]
-        if prefixes and typed.endswith("*") and not analysis.UNSPACED_RUN.match(words[-1]):
+        if prefixes and typed.endswith("*") and not analysis.is_unspaced(words[-1]):
             yield Term("prefix", readings, chunk)
         elif len(words) == 2 and "".join(words) in analysis.UNSPACED_RUN.findall(fold(chunk)):
             yield Term("pair", readings, chunk)

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from indexer import bulk, documents, rebuilding
+from mappings import fields
 from service import admin
 from tests.contract.support import project_number
 from tests.harness import eventually, session, source_ids
@@ -156,3 +157,20 @@ def test_sessions_admitted_after_the_ceiling_stay_out_when_the_index_is_ahead_of
         installation.sql("UPDATE members SET last_write = 0 WHERE project = $1", project)
         assert ada.list(q="kelp", limit=limit)["total"] == 2
         assert ada.walk(q="kelp", scope="transcripts", limit=limit) == ["early", "also early"]
+
+
+def test_a_turn_leaves_the_parts_and_the_audiences_of_later_turns_to_them(installation, ada):
+    def parts_sent(since, through):
+        async def produce(stores):
+            made = documents.produce(stores.db, project_number(ada.project), [1], since, through)
+            return [document.slot async for document in made if fields.PART_OF in document.fields]
+
+        return [slot - fields.slot(1, 0) for slot in with_stores(installation, produce)]
+
+    for position in range(1, 5):
+        (one,) = ada.publish(session("one", "sand " * 3_000, from_=position))
+    ada.patch(one, readers=["bob"])
+    ada.publish(session("one", "sand " * 3_000, from_=5))
+    ada.patch(one, status="archived")
+
+    assert [parts_sent(*span) for span in ((2, 3), (4, 5), (5, 6))] == [[1, 2], [0, 1, 2, 3], [3, 4]]
