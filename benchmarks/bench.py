@@ -44,6 +44,7 @@ class Bench:
 
     @cached_property
     def peers(self) -> Peers:
+        self.tidy()
         self.settle()
         return self._stack.enter_context(self._peers.running(self.options.peers, self.options.load_budget))
 
@@ -52,15 +53,21 @@ class Bench:
         # Backscroll first: if the engine's compiler is still cold, no peer pays for that.
         _, peers = self.backscroll, self.peers.names
         # The indexer does this in any quiet minute, so the peer has its segments merged as well.
-        harness.run_async(self._tidy())
+        self.tidy()
         if "opensearch" in peers:
             self.engine.post(f"/{self.kept.name}_peers/_forcemerge?max_num_segments=1", timeout=3600).raise_for_status()
         self.settle()
         return [ours.NAME, *peers]
 
-    async def _tidy(self) -> None:
-        async with open_stores(self.backscroll.settings) as stores:
-            await tidying.tidy(stores, self.backscroll.generation)
+    def tidy(self) -> None:
+        """Do now what the indexer would do in the middle of a measurement."""
+        settings, generation = self.backscroll.settings, self.backscroll.generation
+
+        async def run() -> None:
+            async with open_stores(settings) as stores:
+                await tidying.tidy(stores, generation)
+
+        harness.run_async(run())
 
     def queries(self, *, warm_up: bool = False) -> Queries:
         """A measurement's queries do not depend on those that ran before it."""

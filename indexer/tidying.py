@@ -29,6 +29,8 @@ class Tidier:
         generation = await generations.find(self._stores, serving=True)
         (row,) = await self._stores.db.fetch("SELECT sum(watermark) FROM watermarks WHERE generation = $1", generation)
         before, self._seen = self._seen, (generation, row[0])
+        if await generations.find(self._stores, serving=False):
+            return  # It is about to be replaced.
         if generation and before == self._seen != self._tidied:
             await tidy(self._stores, generation)
             self._tidied = self._seen

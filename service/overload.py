@@ -1,6 +1,8 @@
 """Bounds on the work that one API worker takes on, so that excess is refused quickly and memory stays level."""
 
 import asyncio
+import ctypes
+import platform
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -9,6 +11,14 @@ from service.errors import RateLimited, Unavailable
 
 PROJECT_SHARE = 0.75
 WAIT_FOR_ROOM_SECONDS = 10
+
+
+def give_large_blocks_back() -> None:
+    """Once it has freed a large block, glibc keeps up to 64 MB of them, and the next large request comes on top."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 8 * 1024 * 1024)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2 * 1024 * 1024)
 
 
 class SearchSlots:

@@ -1,7 +1,9 @@
 """Importing and reindexing, each against the bare work that it cannot avoid."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks import ours, report
@@ -14,6 +16,7 @@ from mappings import index
 from service import database
 from service.settings import Settings
 
+REINDEX_ROUNDS = 3
 LOADS = {
     ours.NAME: "`backscroll import`",
     "opensearch": "`COPY` and bulk indexing of message documents",
@@ -43,20 +46,25 @@ def reindex(bench: Bench) -> None:
     url = str(bench.engine.base_url.join(f"/{backscroll.name}-bare"))
     with TemporaryDirectory(dir=bench.kept.folder) as folder:
         files = asyncio.run(_write_requests(backscroll.settings, project, last, Path(folder)))
-        bench.settle()
-        try:
-            bare = timed(lambda: asyncio.run(fill_index(url, definition, map(Path.read_bytes, files), routing=project)))
-        finally:
-            bench.engine.delete(url)
-    bench.settle()
-    own = run_backscroll(backscroll.env, "reindex")
-    bench.note_peak("reindex", own.megabytes, "reindex")
+        bare, own = [], []
+        for _ in range(REINDEX_ROUNDS):
+            bench.tidy()
+            bench.settle()
+            bodies = map(Path.read_bytes, files)
+            try:
+                bare.append(timed(partial(asyncio.run, fill_index(url, definition, bodies, routing=project))))
+            finally:
+                bench.engine.delete(url)
+            bench.settle()
+            cost = run_backscroll(backscroll.env, "reindex")
+            own.append(cost.seconds)
+            bench.note_peak("reindex", cost.megabytes, "reindex")
     rows = [
-        (name, f"{seconds:.1f}", report.ratio(seconds / bare))
-        for name, seconds in (("Bare bulk load", bare), ("`backscroll reindex`", own.seconds))
+        (name, ", ".join(f"{one:.1f}" for one in seconds), report.ratio(median(seconds) / median(bare)))
+        for name, seconds in (("Bare bulk load", bare), ("`backscroll reindex`", own))
     ]
     note = "Target: 1.3× or less, and twelve times as long at most for ten times the sessions."
-    report.table(f"Reindex of {last:,} sessions", ["Case", "Seconds", "Against the first row"], rows, note)
+    report.table(f"Reindex of {last:,} sessions", ["Case", "Seconds", "Median against the first row"], rows, note)
 
 
 async def _write_requests(settings: Settings, project: int, last: int, folder: Path) -> list[Path]:

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from service import logs
 from service.errors import Unavailable
-from service.overload import Room
+from service.overload import Room, give_large_blocks_back
 from service.rest import calls, openapi, probes
 from service.rest.endpoints import api
 from service.rest.envelope import Envelope
@@ -29,6 +29,7 @@ SWEEP_SECONDS = 20
 def create_app() -> ASGIApp:
     """Make one worker's application, with its settings from the environment."""
     logs.configure()
+    give_large_blocks_back()
     settings = Settings()  # type: ignore[call-arg]
     mcp = McpEndpoint()
 
