@@ -6,7 +6,8 @@ from service.feed import feed_page
 from service.filters import Filter, read_filters
 from service.items import View
 from service.keys import Caller
-from service.search.pages import HeadStart, search_page, start_capture
+from service.search.head_start import HeadStart, start_capture
+from service.search.pages import search_page
 from service.search.request import Search, read_search
 from service.stores import Stores
 from service.wire.answers import SessionPage
@@ -29,7 +30,9 @@ async def list_sessions(
 def start_ahead(stores: Stores, known: Caller, query: SessionQuery, view: View) -> HeadStart | None:
     """Send a search's first engine request, for a caller whose key has yet to be checked."""
     _, search = _read(known, query, view)
-    return start_capture(stores, known, search) if search and not query.min_sequence else None
+    if search is None or query.min_sequence:
+        return None
+    return start_capture(stores.engine, known.progress.generation, search)
 
 
 def _read(caller: Caller, query: SessionQuery, view: View) -> tuple[list[Filter], Search | None]:

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from service import keys, listing
 from service.errors import ServiceError
 from service.rest import calls
-from service.search.pages import HeadStart
+from service.search.head_start import HeadStart
 from service.wire.requests import SessionQuery
 
 REMEMBERED_KEYS = 1_000

@@ -14,7 +14,7 @@ from service.items import View
 from service.keys import Caller
 from service.rest import calls
 from service.rest.head_starts import HeadStarts
-from service.search.pages import HeadStart
+from service.search.head_start import HeadStart
 from service.stores import Stores
 from service.wire.common import Input
 from service.wire.requests import SessionQuery

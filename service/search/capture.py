@@ -17,6 +17,7 @@ from mappings import fields
 from mappings.markers import Marker
 from service.engine import Engine, Json
 from service.search import queries
+from service.search.passages import RANKED_AGAIN
 from service.search.queries import Asked
 from service.search.request import Search
 from service.search.terms import Match
@@ -149,10 +150,15 @@ class Capture:
         self.keys = [key for key in self.keys if -key & _NUMBER_BITS in members]
 
 
-async def capture(engine: Engine, index: str, search: Search, match: Match, count: int) -> Capture:
-    """Capture the caller's sessions that match, and order the best `count`."""
+def first_window(search: Search) -> int:
+    """Return how many places a first page orders: enough for the second page too."""
+    return 2 * max(search.limit, RANKED_AGAIN)
+
+
+async def capture(engine: Engine, index: str, search: Search, match: Match) -> Capture:
+    """Capture the caller's sessions that match, and order the first window."""
     ranking, others = queries.split(match)
-    found = await _ask(engine, index, search, Asked(ranking), count)
+    found = await _ask(engine, index, search, Asked(ranking), first_window(search))
     for combine, other in others:
         more = await _ask(engine, index, search, other, 0)
         found.settle_on(combine(found.members, more.members))

@@ -13,7 +13,8 @@ from service.items import View
 from service.keys import Caller
 from service.progress import Progress
 from service.search import traversals
-from service.search.capture import Capture, capture, rank
+from service.search.capture import Capture, capture, first_window, rank
+from service.search.head_start import HeadStart
 from service.search.loading import Changes, Loaded, load_excerpts, load_rows
 from service.search.passages import RANKED_AGAIN
 from service.search.presenting import Presenter
@@ -26,20 +27,10 @@ from service.stores import Stores
 from service.wire.answers import Item, SessionPage, Snapshot
 
 OWN_WRITES_SECONDS = 2
-FIRST_PAGES = 2
-"""A first page orders enough places for so many pages."""
 WINDOW_GROWTH = 8
 """Each later window of places is so many times all that came before."""
 
 Rows = TypeVar("Rows")
-
-
-class HeadStart(NamedTuple):
-    """A search's first capture, begun before its key was checked."""
-
-    generation: str
-    search: Search
-    capture: asyncio.Task[Capture]
 
 
 class _Cursor(NamedTuple):
@@ -52,13 +43,6 @@ class _Cursor(NamedTuple):
     def places(self, count: int) -> list[int]:
         end = self.offset + count
         return [*self.best[self.offset : end], *range(max(self.offset, len(self.best)), end)]
-
-
-def start_capture(stores: Stores, known: Caller, search: Search) -> HeadStart | None:
-    index, match = known.progress.generation, search.matches[0]
-    if index is None or search.cursor is not None or not (match.required or match.optional):
-        return None
-    return HeadStart(index, search, asyncio.create_task(capture(stores.engine, index, search, match, _window(search))))
 
 
 async def search_page(
@@ -122,7 +106,7 @@ class _Pages:
         found, traversal_id = await self.capture(search, match), traversals.new_id()
         while found.keys or found.members or self.reached.head > ceiling:
             if len(found.keys) < wanted and len(found.keys) < len(found.members):
-                found = await self.rank(search, match, found.members, _window(search))
+                found = await self.rank(search, match, found.members, first_window(search))
             numbers = found.order()[:wanted]
             opening = self.open(traversal_id, match, found, numbers)
             presenter, (traversal, loaded) = await self.present(match, numbers, found.parts, opening)
@@ -218,10 +202,10 @@ class _Pages:
 
     async def capture(self, search: Search, match: Match) -> Capture:
         started, self.head_start, found = self.head_start, None, None
-        if started and (started.generation, started.search, started.search.matches[0]) == (self.index, search, match):
+        if started and started.asks(self.index, search, match):
             found = await started.capture
         if found is None or found.marker.watermark < self.reached.watermark:
-            found = await capture(self.engine, self.index, search, match, _window(search))
+            found = await capture(self.engine, self.index, search, match)
         await self.require_marker(found)
         return found
 
@@ -244,10 +228,6 @@ class _Pages:
             cursor = start._replace(offset=offset, best=start.best if offset < len(start.best) else b"")
             page.next_cursor = cursors.seal(self.caller, self.search.purpose, cursor)
         return page
-
-
-def _window(search: Search) -> int:
-    return FIRST_PAGES * max(search.limit, RANKED_AGAIN)
 
 
 def _short(generation: str) -> str:
