@@ -14,8 +14,8 @@ from benchmarks.peers.running import Peers
 from benchmarks.queries import Queries, draw_pools
 from benchmarks.report import progress
 from indexer import tidying
-from service.stores import open_stores
 from tests import harness
+from tests.indexer.support import with_stores
 
 
 class Bench:
@@ -52,8 +52,7 @@ class Bench:
         """Return the names of the systems, once each is loaded and at rest."""
         # Backscroll first: if the engine's compiler is still cold, no peer pays for that.
         _, peers = self.backscroll, self.peers.names
-        # The indexer does this in any quiet minute, so the peer has its segments merged as well.
-        self.tidy()
+        # Ours have been merged, as the indexer does in any quiet minute, so the peer's segments are merged as well.
         if "opensearch" in peers:
             self.engine.post(f"/{self.kept.name}_peers/_forcemerge?max_num_segments=1", timeout=3600).raise_for_status()
         self.settle()
@@ -61,13 +60,7 @@ class Bench:
 
     def tidy(self) -> None:
         """Do now what the indexer would do in the middle of a measurement."""
-        settings, generation = self.backscroll.settings, self.backscroll.generation
-
-        async def run() -> None:
-            async with open_stores(settings) as stores:
-                await tidying.tidy(stores, generation)
-
-        harness.run_async(run())
+        with_stores(self.backscroll, tidying.tidy, self.backscroll.generation)
 
     def queries(self, *, warm_up: bool = False) -> Queries:
         """A measurement's queries do not depend on those that ran before it."""

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 import stringzilla
 
-from mappings.letters import BOUNDARY, FEW_CHARACTERS, to_codes
+from mappings.letters import BOUNDARY, FEW_CHARACTERS, find_all, to_codes
 
 _SHAPES = {"A": r"\p{Lu}", "a": r"\p{Ll}", "0": r"\d", "x": r"[\p{L}\p{N}\p{M}]", " ": r"(?s)."}
 _HUMPS = (b"aA", b"0A", b"AAaa")
@@ -46,12 +46,7 @@ def find(text: str) -> list[int]:
 
 
 def _find_in(shape: bytes) -> list[int]:
-    seek, humps = stringzilla.Str(shape).find, []
-    for stretch in _HUMPS:
-        at = 0
-        while at := seek(stretch, at) + 1:
-            humps.append(at)
-    return sorted(humps)
+    return sorted([start + 1 for stretch in _HUMPS for start in find_all(stretch, shape)])
 
 
 def apart(text: str) -> str:

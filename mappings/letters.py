@@ -98,6 +98,14 @@ def sketch(folded: str) -> bytes:
     return (codes.astype(np.uint8) | (codes > 127).view(np.uint8) * np.uint8(128)).tobytes()
 
 
+def find_all(letters: bytes, within: bytes) -> list[int]:
+    """Return each offset at which the letters stand, overlapping ones too."""
+    find, offset, offsets = stringzilla.Str(within).find, -1, []
+    while (offset := find(letters, offset + 1)) >= 0:
+        offsets.append(offset)
+    return offsets
+
+
 def to_codes(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
 

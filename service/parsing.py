@@ -1,12 +1,10 @@
 """Reads what a caller sent into a wire model, or names the field that is wrong."""
 
 import re
-from collections.abc import Callable, Mapping
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import TypeVar
 
 import msgspec
-from msgspec.json import Decoder
 
 from service.errors import Invalid
 from service.wire.text import mend_escapes
@@ -22,21 +20,17 @@ _QUOTED_LENGTH = 200
 
 
 def from_json(body: bytearray, model: type[Model]) -> Model:
-    decoder: Decoder[Model] = _decoder(model)
-    return decode(mend_escapes(body), decoder)
+    return decode(mend_escapes(body), model)
 
 
-def decode(json: bytes | bytearray | memoryview, decoder: Decoder[Value], field: str = "", first: int = 0) -> Value:
+def decode(json: bytes | bytearray | memoryview, shape: type[Value], field: str = "", first: int = 0) -> Value:
     """Read a body, or one of its fields. A list may be the part of a longer one that starts at index `first`."""
     try:
-        return decoder.decode(json)
+        return msgspec.json.decode(json, type=shape)
     except msgspec.ValidationError as error:
-        raise _invalid(error, decoder.type, field, first) from None
+        raise _invalid(error, shape, field, first) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Invalid("body", f"expected JSON in UTF-8 ({error})") from None
-
-
-_decoder: Callable[[type], Decoder[Any]] = cache(Decoder)
 
 
 def from_text(values: Mapping[str, object], model: type[Model]) -> Model:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Raw
-from msgspec.json import Decoder
 from xxhash import xxh3_64_digest
 
 from service import parsing
@@ -39,10 +38,6 @@ class Extra(msgspec.Struct, omit_defaults=True):
     evidence: list[Evidence] | None = None
     usage: Usage | None = None
     empty_name: bool = False
-
-
-_SMALL, _LARGE = Decoder(list[requests.NewMessage]), Decoder(list[LargeMessage])
-_STRING = Decoder(str)
 
 
 class Messages:
@@ -91,14 +86,14 @@ def read_messages(sent: Raw, field: str, now: int) -> Messages:
     """Refuse a message that is malformed or too large, and turn each time into milliseconds."""
     messages = Messages()
     for stretch in stretches.of_messages(memoryview(sent)):
-        decoder: Decoder[Any] = _SMALL if len(stretch) <= 2 * stretches.STRETCH_BYTES else _LARGE
-        messages.extend(parsing.decode(stretch, decoder, field, len(messages)), field, now)
+        shape: Any = list[requests.NewMessage] if len(stretch) <= 2 * stretches.STRETCH_BYTES else list[LargeMessage]
+        messages.extend(parsing.decode(stretch, shape, field, len(messages)), field, now)
     return messages
 
 
 def _append_large(text: bytearray, content: Raw, field: str) -> None:
     limit = len(text) + limits.MESSAGE_BYTES
     for stretch in stretches.of_string(memoryview(content)):
-        text += parsing.decode(stretch, _STRING, field).encode()
+        text += parsing.decode(stretch, str, field).encode()
         if len(text) > limit:
             raise TooLarge(field, "a message may have 16 MB at most. Split it into several")

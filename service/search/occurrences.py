@@ -11,11 +11,10 @@ from itertools import accumulate, compress, count
 from typing import Any, NamedTuple
 
 import numpy as np
-import stringzilla
 from numpy.typing import NDArray
 
 from mappings import analysis
-from mappings.letters import BOUNDARY, fold_ascii, fold_with_origins, pick, sketch
+from mappings.letters import BOUNDARY, find_all, fold_ascii, fold_with_origins, pick, sketch
 from service.search.terms import Term, Words
 
 OTHER_FORM_WEIGHT = 0.75
@@ -96,10 +95,7 @@ class Scan:
 
     def _seek(self, letters: bytes) -> Offsets:
         if len(letters) > _FEW_LETTERS:
-            find, place, places = stringzilla.Str(self._folded).find, 0, []
-            while (place := find(letters, place + 1)) > 0:
-                places.append(place)
-            at = np.array(places, np.intp)
+            at = np.array(find_all(letters, self._folded), np.intp)
         else:
             agree = self.bytes[:-1] == letters[0]
             at = (agree & (self.bytes[1:] == letters[1]) if letters[1:] else agree).nonzero()[0]

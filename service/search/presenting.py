@@ -22,7 +22,7 @@ class Presenter:
     """Holds some sessions, in the engine's order, with their excerpts: none for a search of titles."""
 
     def __init__(self, search: Search, match: Match, numbers: Sequence[int], excerpts: Sequence[Excerpt]) -> None:
-        self.numbers = numbers
+        self._numbers = numbers
         self._search, self._match, self._excerpts = search, match, excerpts
         ranking, _ = queries.split(match)
         self._passages = Passages(excerpts, ranking.required + ranking.optional, search.sources) if excerpts else None
@@ -34,14 +34,14 @@ class Presenter:
             return b""
         tiers, relevance = zip(*(divmod(score, queries.HOLDS_WHOLE_TEXT) for score in engine_scores), strict=True)
         highest = max(relevance) or 1
-        columns = zip(self.numbers[:RANKED_AGAIN], tiers, relevance, self._passages.closeness(), strict=True)
+        columns = zip(self._numbers[:RANKED_AGAIN], tiers, relevance, self._passages.closeness(), strict=True)
         keys = [(-tier, -(score / highest + CLOSENESS_SHARE * near), number) for number, tier, score, near in columns]
         return bytes(sorted(range(len(keys)), key=keys.__getitem__))
 
     def items(self, places: Sequence[int], loaded: Loaded, caller: Caller, view: View) -> list[Item]:
-        if not all(map(loaded.rows.__contains__, self.numbers)):
+        if not all(map(loaded.rows.__contains__, self._numbers)):
             raise Unavailable("The search index does not agree with the log. Run `backscroll verify --repair`.")
-        page = [items.to_item(loaded.rows[self.numbers[place]], caller, view) for place in places]
+        page = [items.to_item(loaded.rows[self._numbers[place]], caller, view) for place in places]
         if self._previews:
             for place, item in zip(places, page, strict=True):
                 item.match_preview, item.match = self._previews[place] or self._look_harder(place) or (None, None)
