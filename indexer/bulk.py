@@ -21,6 +21,7 @@ from service.stores import Stores
 
 REQUEST_BYTES = 4 * 1024 * 1024
 UNORDERED_IN_FLIGHT = 2
+_DOCUMENTS_AT_A_STRETCH = 16
 _PATIENCE = 12
 _NEWER_ALREADY = "version_conflict_engine_exception"
 _REFUSALS = {"mapper_parsing_exception", "illegal_argument_exception", "strict_dynamic_mapping_exception"}
@@ -35,7 +36,8 @@ def encode(project: int, document: Document, body: bytearray) -> None:
     identity = documents.document_id(project, document.slot).encode()
     body += b'{"index":{"_id":"%s","version":%d,"version_type":"external_gte"}}\n' % (identity, document.version)
     _ENCODER.encode_into(document.fields, body, -1)
-    body += b"\n"
+    body[-1:] = document.text  # In place of the closing brace.
+    body += b"}\n"
 
 
 class Bulk:
@@ -51,7 +53,8 @@ class Bulk:
         self._held.append((document.slot, document.version))
         if len(self._body) >= REQUEST_BYTES:
             await self._dispatch()
-        await asyncio.sleep(0)  # Lets the request in flight, and other projects, move on.
+        if len(self._held) % _DOCUMENTS_AT_A_STRETCH == 0:
+            await asyncio.sleep(0)  # Lets the request in flight, and other projects, move on.
 
     async def finish(self) -> None:
         """Return once everything added is searchable."""

@@ -5,9 +5,9 @@ only the last of them, and a change of status or access rewrites them all. A del
 the engine soon forgets the version of a deletion.
 """
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Sequence
 
+import msgspec
 from asyncpg import Record
 
 from mappings import fields
@@ -16,9 +16,7 @@ from mappings.text import Text, text_fields
 from service import access
 from service.database import Database
 from service.engine import Json
-from service.log import rows
 from service.log.blocks import PART_BYTES, Excerpt, excerpt_of
-from service.log.rows import Session
 
 SESSIONS_PER_QUERY = 500
 TEXT_BYTES_PER_QUERY = 2 * 1024 * 1024
@@ -26,13 +24,39 @@ SHORTEST_PART = PART_BYTES // 11
 """In words. Without this, the short last part of a long session would score like a short session."""
 EVERYTHING = 2**63 - 1
 
+
+class _Session(msgspec.Struct, gc=False):
+    """What documents need of a session's row, and the first and the last of its parts that changed in the span."""
+
+    project: int
+    number: int
+    chat_session_id: str
+    owner: str
+    state: str
+    shared: bool
+    readers: list[str]
+    status: str
+    source_type: str
+    title: str | None
+    model_id: str | None
+    parent_ids: list[str] | None
+    started_at: int
+    last_activity_at: int
+    sequence: int
+    audience_sequence: int
+    opening_position: int | None
+    last_part: int
+    last_part_size: int
+    first_changed: int
+    last_changed: int
+
+
 _LAST_PART_BY = """(
     SELECT part FROM blocks WHERE project = $1 AND number = s.number AND sequence <= {}
     ORDER BY position DESC, part DESC LIMIT 1
 )"""
-# With each session, the first and the last of the parts that changed after sequence $3 and by sequence $4.
 _SESSIONS = f"""
-SELECT {rows.COLUMNS}, CASE
+SELECT {", ".join(f"s.{name}" for name in _Session.__struct_fields__[:-2])}, CASE
     WHEN s.last_part = 0 OR s.admitted > $3 THEN 0
     WHEN s.audience_sequence > $3
         AND s.number IN (SELECT number FROM changes WHERE project = $1 AND sequence > $3 AND sequence <= $4) THEN 0
@@ -48,14 +72,16 @@ LATERAL ({excerpt_of("$1", "wanted.number", "wanted.part", "sequence <= wanted.t
 """
 
 
-class Document(NamedTuple):
+class Document(msgspec.Struct, gc=False):
     slot: int
     version: int
     fields: Json
+    text: bytes | memoryview = b""
+    """The text's fields, as JSON, with a comma before each."""
 
 
-class _Wanted(NamedTuple):
-    session: Session
+class _Wanted(msgspec.Struct, gc=False):
+    session: _Session
     part: int | None
     """None for the head."""
 
@@ -76,67 +102,65 @@ async def produce(
     db: Database, project: int, numbers: Sequence[int], since: int = 0, through: int = EVERYTHING
 ) -> AsyncIterator[Document]:
     """Yield these sessions' heads as they are now, each after the parts that changed in a span of sequences."""
-    for start in range(0, len(numbers), SESSIONS_PER_QUERY):
-        sessions = await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since, through)
-        wanted = (one for row in sessions for one in _wanted(rows.to_session(row[:]), *row[-2:]))
-        for batch in _batches(wanted):
-            texts = await db.fetch(
-                _PARTS,
-                project,
-                [session.number for session, _ in batch],
-                [0 if session.last_part == 0 else part for session, part in batch],
-                [_as_of(one, through) for one in batch],
-            )
-            drafts = list(filter(None, map(_draft, batch, texts)))
-            for (document, _), analyzed in zip(drafts, text_fields(project, [text for _, text in drafts]), strict=True):
-                yield Document(document.slot, document.version, document.fields | analyzed)
+    async for batch in _batches(db, project, numbers, since, through):
+        texts = await db.fetch(
+            _PARTS,
+            project,
+            [one.session.number for one in batch],
+            [one.part if one.session.last_part else 0 for one in batch],
+            [_as_of(one, through) for one in batch],
+        )
+        drafts = list(filter(None, map(_draft, batch, texts)))
+        for (document, _), analyzed in zip(drafts, text_fields(project, [text for _, text in drafts]), strict=True):
+            document.text = analyzed
+            yield document
 
 
-def _wanted(session: Session, first_part: int, last_part: int) -> Iterator[_Wanted]:
-    if session.last_part:
-        yield from (_Wanted(session, part) for part in range(first_part, last_part + 1))
-    yield _Wanted(session, None)
-
-
-def _batches(wanted: Iterable[_Wanted]) -> Iterator[list[_Wanted]]:
+async def _batches(
+    db: Database, project: int, numbers: Sequence[int], since: int, through: int
+) -> AsyncIterator[list[_Wanted]]:
     batch: list[_Wanted] = []
     size = 0
-    for one in wanted:
-        batch.append(one)
-        size += one.session.last_part_size if one.part is None else PART_BYTES
-        if size >= TEXT_BYTES_PER_QUERY:
-            yield batch
-            batch, size = [], 0
+    for start in range(0, len(numbers), SESSIONS_PER_QUERY):
+        for row in await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since, through):
+            session = _Session(*row[:])
+            parts = range(session.first_changed, session.last_changed + 1) if session.last_part else ()
+            for part in (*parts, None):
+                batch.append(_Wanted(session, part))
+                size += session.last_part_size if part is None else PART_BYTES
+                if size >= TEXT_BYTES_PER_QUERY or len(batch) == SESSIONS_PER_QUERY:
+                    yield batch
+                    batch, size = [], 0
     if batch:
         yield batch
 
 
 def _as_of(wanted: _Wanted, through: int) -> int:
     """A document's text and audience must be those of its version, or an equal version could put back older ones."""
-    session, part = wanted
+    session, part = wanted.session, wanted.part
     return session.sequence if part is None else max(min(through, session.sequence), session.audience_sequence)
 
 
 def _draft(wanted: _Wanted, row: Record) -> tuple[Document, Text] | None:
     """Return a document and the text that it is to hold, or None for a part that has none yet."""
-    (session, part), (text, roles, position, sequence) = wanted, row
+    session, part, (messages, roles, position, sequence) = wanted.session, wanted.part, row
     slot = fields.slot(session.number, part)
     if session.state != "admitted":
-        return tombstone(session.project, slot, session.sequence), Text({})
-    by_source = Excerpt(text, roles, position).by_source(session.opening_position)
+        return tombstone(session.project, slot, session.sequence), Text()
+    text = Text(messages, roles, 0 if part is None else SHORTEST_PART)
+    if opening := Excerpt(messages, roles, position).content_at(session.opening_position):
+        text = text.plus(fields.OPENING, opening)
     if part is None:
-        if session.title:
-            by_source[fields.TITLE] = session.title
         head = _describe(session, fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF)
         head[fields.LAST_ACTIVITY_AT] = session.last_activity_at
-        return Document(slot, session.sequence, head), Text(by_source)
+        text = text.plus(fields.TITLE, session.title.encode()) if session.title else text
+        return Document(slot, session.sequence, head), text
     if sequence is None:
         return None
-    document = Document(slot, max(sequence, session.audience_sequence), _describe(session, fields.PART_OF))
-    return document, Text(by_source, SHORTEST_PART)
+    return Document(slot, max(sequence, session.audience_sequence), _describe(session, fields.PART_OF)), text
 
 
-def _describe(session: Session, kind: str) -> Json:
+def _describe(session: _Session, kind: str) -> Json:
     return {
         kind: str(session.project),
         fields.AUDIENCE: access.audience(

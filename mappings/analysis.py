@@ -9,7 +9,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, repeat
 from urllib.parse import unquote
 
 import numpy as np
@@ -17,15 +17,16 @@ import regex
 import Stemmer
 
 from mappings import humps
-from mappings.letters import BOUNDARY, UNSPACED, fold, from_codes, to_codes
+from mappings.letters import BOUNDARY, UNSPACED, Table, fold, from_codes, to_codes
 
 LONGEST_WORD = 100
 """A longer word is indexed as its beginning and a digest, which keeps it under the engine's limit for a term."""
-_REMEMBERED_WORDS = 100_000
+_STEMMER = Stemmer.Stemmer("english", maxCacheSize=0)
 _SPACE = ord(" ")
 
 UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
 
+_IS_UNSPACED = Table(lambda character: UNSPACED_RUN.match(character) is not None)
 _WORD = regex.compile(f"[{UNSPACED}]|[^ {BOUNDARY}{UNSPACED}]+")
 _ASCII_WORD = re.compile(f"[^ {BOUNDARY}]+")
 _RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
@@ -35,7 +36,7 @@ _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|(?:x1[bB]|033|e)\[)")
 _ESCAPED_BLANK = re.compile(r"\\[ntr]")
 _BACKSLASHES = re.compile(r"\\+")
 _PERCENT_ENCODED = re.compile(r"%(?:[2-7][0-9a-fA-F]|0[9adAD]|([c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+))")
-_IN_A_PATH = regex.compile(r"(?r)/[^\s'\"]{0,500}")
+_IN_A_PATH = regex.compile(r"(?r)/[^\s\0'\"]{0,500}")
 _COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;]*[mK]|\(B)")
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
@@ -76,8 +77,17 @@ def blank_escapes(text: str) -> str:
 
 
 def space_out(folded: str) -> str:
-    """Put spaces around each character of unspaced text, so that white space alone parts words."""
-    return folded if folded.isascii() else UNSPACED_RUN.sub(lambda run: run[0].replace("", " "), folded)
+    """Set each character of unspaced text apart, so that white space alone parts words."""
+    if folded.isascii():
+        return folded
+    codes = to_codes(folded)
+    unspaced = _IS_UNSPACED.look_up(codes).view(bool)
+    if not unspaced.any():
+        return folded
+    is_followed = unspaced | np.append(unspaced[1:], False)
+    spaced = codes.repeat(is_followed + 1)
+    spaced[(at := is_followed.nonzero()[0]) + np.arange(1, len(at) + 1)] = _SPACE
+    return from_codes(spaced)
 
 
 def plain_words(text: str) -> list[str]:
@@ -90,10 +100,13 @@ def other_words(text: str) -> list[str]:
     return space_out(fold(humps.apart(text))).split()
 
 
-def other_readings(text: str) -> str:
-    """Return the words of readable text that have another reading, in that reading, with boundaries between."""
-    unescaped = BOUNDARY.join(_AFTER_BACKSLASH.findall(text)) if "\\" in text else ""
-    return unescaped + humps.names_apart(blank_escapes(text)) + (unescaped and humps.names_apart(unescaped))
+def other_readings(text: str) -> list[tuple[int, str]]:
+    """Return readable text's words that have another reading: the number of boundaries before each, and the reading."""
+    readings = humps.names_apart(blank_escapes(text))
+    for place, piece in enumerate(text.split(BOUNDARY) if "\\" in text else ()):
+        if "\\" in piece and (words := _AFTER_BACKSLASH.findall(piece)):
+            readings += zip(repeat(place), words + [name for _, name in humps.names_apart(" ".join(words))])
+    return readings
 
 
 def word_spans(folded: str, cased: str) -> Iterator[list[tuple[int, int]]]:
@@ -110,13 +123,20 @@ def is_unspaced(word: str) -> bool:
 
 
 def pairs(folded: str) -> str:
-    """Return the overlapping pairs of characters of the text's unspaced runs, with spaces between."""
-    if folded.isascii() or not (runs := UNSPACED_RUN.findall(folded)):
+    """Return the overlapping pairs of characters of the text's unspaced runs, each before a space, and its boundaries.
+
+    Text with no pair gives nothing at all.
+    """
+    if folded.isascii():
         return ""
-    codes = to_codes(" ".join(runs))
-    firsts = ((codes[:-1] != _SPACE) & (codes[1:] != _SPACE)).nonzero()[0]
-    triples = np.full((len(firsts), 3), _SPACE, codes.dtype)
-    triples[:, 0], triples[:, 1] = codes[firsts], codes[firsts + 1]
+    codes = to_codes(folded + " ")
+    unspaced = _IS_UNSPACED.look_up(codes).view(bool)
+    starts_pair = unspaced[:-1] & unspaced[1:]
+    if not starts_pair.any():
+        return ""
+    kept = (starts_pair | (codes[:-1] == 0)).nonzero()[0]
+    triples = np.full((len(kept), 3), _SPACE, codes.dtype)
+    triples[:, 0], triples[:, 1] = codes[kept], np.where(starts_pair[kept], codes[kept + 1], _SPACE)
     return from_codes(triples)
 
 
@@ -132,23 +152,9 @@ def has_endings(word: str) -> bool:
     return word.isascii() and word.isalpha() and len(word) <= LONGEST_WORD
 
 
-class _Stems(dict[str, str]):
-    """A dictionary, not a cached function, because the indexer looks up every word that it meets."""
-
-    _stemmer = Stemmer.Stemmer("english", maxCacheSize=0)
-
-    def __missing__(self, word: str) -> str:
-        if len(word) > LONGEST_WORD:
-            return form(word)
-        if len(self) >= _REMEMBERED_WORDS:
-            self.clear()
-        stem: str = self._stemmer.stemWord(word) if has_endings(word) else word
-        self[word] = stem
-        return stem
-
-
-stem = _Stems().__getitem__
-"""Return the term that stands for a word with any English ending."""
+def stem(word: str) -> str:
+    """Return the term that stands for a word with any English ending."""
+    return str(_STEMMER.stemWord(word)) if has_endings(word) else form(word)
 
 
 def beginning(word: str) -> str:

@@ -3,7 +3,6 @@
 Counted one by one in Python, they would take half as long as the engine takes to index them.
 """
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,13 @@ import pyarrow
 from numpy.typing import NDArray
 from pyarrow import compute
 
-# Arrow's own allocator keeps what it has freed, which would come on top of what NumPy takes next.
-pyarrow.set_memory_pool(pyarrow.system_memory_pool())
+from mappings import columns
+from mappings.columns import Numbers, strings
 
-Numbers = NDArray[np.int64]
 _BITS = 21
 """For each of a bag, a word and a count, in a number that sorts by all three."""
 _MASK = 2**_BITS - 1
+_SPACE = ord(" ")
 
 
 class Bags(NamedTuple):
@@ -34,6 +33,14 @@ class Bags(NamedTuple):
         """Write each word of the vocabulary as another term."""
         return self._replace(vocabulary=terms)
 
+    def split(self, size: int) -> tuple["Bags", "Bags"]:
+        """Return the first so many bags, and the rest."""
+        at = self.bags.searchsorted(size)
+        return (
+            Bags(size, self.vocabulary, self.bags[:at], self.words[:at], self.counts[:at]),
+            Bags(self.size - size, self.vocabulary, self.bags[at:] - size, self.words[at:], self.counts[at:]),
+        )
+
     def where(self, kept: NDArray[np.bool_]) -> "Bags":
         at = kept.nonzero()[0]
         return self._replace(bags=self.bags[at], words=self.words[at], counts=self.counts[at])
@@ -48,38 +55,45 @@ class Bags(NamedTuple):
     def merged(self, size: int, into: Numbers, weights: Numbers) -> "Bags":
         """Pour each bag into another, with its counts multiplied by a weight."""
         packed = np.sort((into[self.bags] << _BITS | self.words) << _BITS | self.counts * weights[self.bags])
-        firsts = np.flatnonzero(np.diff(packed >> _BITS, prepend=-1) > 0)
-        pairs, counts = packed[firsts] >> _BITS, np.add.reduceat(packed & _MASK, firsts)
-        return Bags(size, self.vocabulary, pairs >> _BITS, pairs & _MASK, counts)
+        pairs, firsts = _runs(packed >> _BITS)
+        totals = np.concatenate([[0], (packed & _MASK).cumsum()])
+        return Bags(size, self.vocabulary, pairs >> _BITS, pairs & _MASK, np.diff(totals[firsts]))
 
-    def listed(self) -> list[str]:
+    def listed(self) -> pyarrow.Array:
         """Write each bag as its words, with a space after each."""
         return self._written([" "], np.zeros_like(self.counts))
 
-    def counted(self) -> list[str]:
+    def counted(self) -> pyarrow.Array:
         """Write each bag as `word|count ` for each word, which is what `delimited_term_freq` reads."""
         return self._written([f"|{count} " for count in range(self.counts.max(initial=0) + 1)], self.counts)
 
-    def _written(self, suffixes: list[str], chosen: Numbers) -> list[str]:
+    def _written(self, suffixes: list[str], chosen: Numbers) -> pyarrow.Array:
         in_turn = np.column_stack([self.words, chosen + len(self.vocabulary)]).ravel()
         pieces = pyarrow.concat_arrays([self.vocabulary, strings(suffixes)]).take(in_turn)
-        # The pieces lie end to end, so a bag's text is the stretch from its first piece to the next bag's.
-        _, offsets, text = pieces.buffers()
-        starts = np.frombuffer(offsets, np.int32)[2 * self.bags.searchsorted(np.arange(self.size + 1))]
-        written: list[str] = pyarrow.StringArray.from_buffers(self.size, pyarrow.py_buffer(starts), text).to_pylist()
-        return written
+        return columns.joined(pieces, 2 * self.bags.searchsorted(np.arange(self.size + 1)))
 
 
-def count_words(texts: Sequence[str], no_word: str) -> Bags:
-    """Return a bag for each text, whose words stand between spaces. `no_word` is left out."""
-    split = compute.ascii_split_whitespace(strings(texts))
-    encoded = compute.dictionary_encode(split.values)
-    bags = np.arange(len(texts)).repeat(np.diff(split.offsets.to_numpy()))
-    pairs, counts = np.unique(bags << _BITS | encoded.indices.to_numpy(), return_counts=True)
-    is_word = ~compute.is_in(encoded.dictionary, strings(["", no_word])).to_numpy(zero_copy_only=False)
+def count_words(texts: pyarrow.Array, no_word: str) -> Bags:
+    """Return a bag for each text, in which spaces follow every word. `no_word` is left out."""
+    text, offsets = columns.uncut(texts)
+    is_letter = np.concatenate([[False], text[: offsets[-1]] != _SPACE])
+    starts = (is_letter[1:] > is_letter[:-1]).nonzero()[0]
+    # Cut with the spaces that follow them, words need not be copied, and only the distinct ones need trimming.
+    spaced = compute.dictionary_encode(columns.cut(text, np.append(starts, offsets[-1])))
+    trimmed = compute.dictionary_encode(compute.ascii_rtrim(spaced.dictionary, " "))
+    vocabulary = trimmed.dictionary
+    pairs = (np.arange(len(texts)) << _BITS).repeat(np.diff(starts.searchsorted(offsets)))
+    pairs |= compute.take(trimmed.indices, spaced.indices, boundscheck=False).to_numpy()
+    pairs.sort()
+    pairs, firsts = _runs(pairs)
     words = pairs & _MASK
-    return Bags(len(texts), encoded.dictionary, pairs >> _BITS, words, counts).where(is_word[words])
+    bags = Bags(len(texts), vocabulary, pairs >> _BITS, words, np.diff(firsts))
+    return bags.where(words != compute.index(vocabulary, no_word).as_py())
 
 
-def strings(texts: Iterable[str]) -> pyarrow.Array:
-    return pyarrow.array(list(texts), pyarrow.string())
+def _runs(ordered: Numbers) -> tuple[Numbers, Numbers]:
+    """Return the distinct numbers, and where each starts and the last ends."""
+    differs = np.ones(len(ordered) + 1, bool)
+    differs[1:-1] = ordered[1:] != ordered[:-1]
+    firsts = differs.nonzero()[0]
+    return ordered[firsts[:-1]], firsts

@@ -3,42 +3,32 @@
 The search runs over the text's shape, a byte for each character, where it is several times faster than over the text.
 """
 
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 import regex
 import stringzilla
 
-from mappings.letters import BOUNDARY, FEW_CHARACTERS, find_all, to_codes
+from mappings.letters import BOUNDARY, Table, find_all, to_codes
 
 _SHAPES = {"A": r"\p{Lu}", "a": r"\p{Ll}", "0": r"\d", "x": r"[\p{L}\p{N}\p{M}]", " ": r"(?s)."}
 _HUMPS = (b"aA", b"0A", b"AAaa")
 """The second character of each is a hump."""
 
 
-@cache
 def _shape_of(character: str) -> int:
     return next(ord(shape) for shape, pattern in _SHAPES.items() if regex.match(pattern, character))
 
 
-_ASCII = bytes(map(_shape_of, map(chr, range(128)))).ljust(256)
-_BY_CODE = np.zeros(0x110000, np.uint8)
-"""Filled in as characters are met."""
+_SHAPE = Table(_shape_of)
+_ASCII = _SHAPE.look_up(np.arange(128, dtype=np.uint32)).tobytes().ljust(256)
 
 
 def _shape(text: str) -> bytes:
     if text.isascii():
         shape: bytes = stringzilla.translate(text.encode(), _ASCII)
         return shape
-    if len(text) <= FEW_CHARACTERS:
-        return bytes(map(_shape_of, text))
-    codes = to_codes(text)
-    if 0 in (shape := _BY_CODE.take(codes).tobytes()):
-        met = np.unique(codes)
-        _BY_CODE[met] = list(map(_shape_of, map(chr, met.tolist())))
-        return _BY_CODE.take(codes).tobytes()
-    return shape
+    return _SHAPE.look_up(to_codes(text)).tobytes()
 
 
 def find(text: str) -> list[int]:
@@ -54,16 +44,17 @@ def apart(text: str) -> str:
     return " ".join([text[start:end] for start, end in pairwise([0, *find(text), len(text)])])
 
 
-def names_apart(text: str) -> str:
-    """Return only the words that have a hump, in parts, each after a boundary."""
+def names_apart(text: str) -> list[tuple[int, str]]:
+    """Return the words that have a hump, in parts, each with the number of boundaries before it."""
     shape = _shape(text)
-    pieces: list[str] = []
-    end = 0
+    names: list[tuple[int, str]] = []
+    boundaries = end = 0
     for hump in _find_in(shape):
         if hump < end:
-            pieces[-1] = pieces[-1][: hump - end]
+            name = names.pop()[1][: hump - end]
         else:
+            boundaries += text.count(BOUNDARY, end, hump)
+            name = text[shape.rfind(b" ", 0, hump) + 1 : hump]
             end = shape.find(b" ", hump) % (len(shape) + 1)
-            pieces += BOUNDARY, text[shape.rfind(b" ", 0, hump) + 1 : hump]
-        pieces += " ", text[hump:end]
-    return "".join(pieces)
+        names.append((boundaries, f"{name} {text[hump:end]}"))
+    return names

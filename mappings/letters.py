@@ -5,6 +5,7 @@ the word that the index matched.
 """
 
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -44,20 +45,42 @@ def _fold_character(character: str) -> str:
     return "".join(letter if _LETTER.match(letter) else " " for letter in folded)
 
 
+class Table:
+    """A byte for each character, worked out when the character is first met."""
+
+    def __init__(self, work_out: Callable[[str], int]) -> None:
+        self._work_out = work_out
+        self._by_code = np.full(0x110000, _UNKNOWN, np.uint8)
+
+    def look_up(self, codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
+        found = self._by_code.take(codes)
+        if _UNKNOWN not in found.tobytes():
+            return found
+        met = np.unique(codes[found == _UNKNOWN])
+        self._by_code[met] = list(map(self._work_out, map(chr, met.tolist())))
+        return self._by_code.take(codes)
+
+
+def _note_folding(character: str) -> int:
+    letters = _fold_character(character)
+    _FIRST[ord(character)] = ord(letters[:1] or " ")
+    return len(letters)
+
+
 _ASCII = bytes(ord(_fold_character(chr(code))) for code in range(128)).ljust(256)
-FEW_CHARACTERS = 100
+_FEW_CHARACTERS = 100
 """Up to so many are looked up sooner one by one than as an array."""
-# By code point, filled in as characters are met: the first folded character, and how many there are.
 _UNKNOWN = 255
+# How many characters each one folds to, and for those whose width has been looked up, the first.
+_WIDTH = Table(_note_folding)
 _FIRST = np.zeros(0x110000, dtype=np.uint32)
-_WIDTH = np.full(0x110000, _UNKNOWN, dtype=np.uint8)
 
 
 def fold(text: str) -> str:
     """Return the text with its letters folded and all that is no part of a word turned into spaces."""
     if text.isascii():
         return fold_ascii(text.encode()).decode()
-    return "".join(map(_fold_character, text)) if len(text) <= FEW_CHARACTERS else fold_with_origins(text)[0]
+    return "".join(map(_fold_character, text)) if len(text) <= _FEW_CHARACTERS else fold_with_origins(text)[0]
 
 
 def fold_ascii(text: bytes) -> bytes:
@@ -68,12 +91,7 @@ def fold_ascii(text: bytes) -> bytes:
 def fold_with_origins(text: str) -> tuple[str, NDArray[np.intp] | None]:
     """Fold the text, and give each folded character's offset in it: None where that is its own offset."""
     codes = to_codes(text)
-    widths = _WIDTH.take(codes)
-    if _UNKNOWN in widths.tobytes():
-        for code in np.unique(codes[widths == _UNKNOWN]).tolist():
-            letters = _fold_character(chr(code))
-            _FIRST[code], _WIDTH[code] = ord(letters[:1] or " "), len(letters)
-        widths = _WIDTH.take(codes)
+    widths = _WIDTH.look_up(codes)
     folded = _FIRST.take(codes)
     if widths.tobytes().count(1) == len(text):
         return from_codes(folded), None

@@ -1,108 +1,161 @@
 """Fills documents' text fields. The words are analyzed here, and the engine only splits them at spaces."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import add
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, islice, pairwise
 
+import msgspec
 import numpy as np
+import pyarrow
+from pyarrow import compute
 
-from mappings import analysis, fields
-from mappings.bags import Bags, count_words, strings
-from mappings.fields import DIALOGUE_WEIGHT
+from mappings import analysis, columns, fields
+from mappings.bags import Bags, count_words
+from mappings.columns import Numbers, strings
+from mappings.fields import DIALOGUE_WEIGHT, ROLES, SOURCES
 from mappings.letters import BOUNDARY, fold
+from mappings.stems import Stems
 
-CHARACTERS_AT_ONCE = 1_500_000
+BYTES_AT_ONCE = 2_500_000
 """Counting takes up to 40 bytes for each, in text that repeats no word."""
+_TEXTS_IN_A_RUN = 16
 
 # No query holds these, so a phrase cannot cross the first, and the second adds only length.
 _GAP = "|"
 _FILLER = "_"
+_LETTERS = {source: source[0] if source in ROLES else source[0].upper() for source in SOURCES}
+_SOURCE_BY_LETTER = bytes.maketrans("".join(_LETTERS.values()).encode(), bytes(range(len(SOURCES))))
+_STEMS = Stems()
 
 
-class Text(NamedTuple):
+class Text(msgspec.Struct, frozen=True, gc=False):
     """One document's."""
 
-    by_source: Mapping[str, str]
-    """With a boundary between messages."""
+    messages: bytes = b""
+    """A name and a content for each, and a boundary after both."""
+    sources: str = ""
+    """A letter for each message: its role's first."""
     shortest: int = 0
     """A transcript of fewer words is scored as if it had so many."""
 
-
-class _Source(NamedTuple):
-    document: int
-    name: str
-    words: str
-    """In order, in the plain reading and then the other."""
-    pairs: str
-    """Of unspaced characters. They count as stems."""
+    def plus(self, source: str, content: bytes) -> "Text":
+        return Text(b"%s\0%s\0" % (self.messages, content), self.sources + _LETTERS[source], self.shortest)
 
 
-def text_fields(project: int, texts: Iterable[Text]) -> Iterator[dict[str, str]]:
-    """Yield the fields of each document. Many are counted at once, so it pays to give many."""
-    shelf = fields.shelf_of(project)
-    sources: list[_Source] = []
-    shortest: list[int] = []
-    size = 0
-    for text in texts:
-        for name, content in text.by_source.items():
-            sources.append(source := _analyze(len(shortest), name, content))
-            size += len(source.words) + len(source.pairs)
-        shortest.append(text.shortest)
-        if size > CHARACTERS_AT_ONCE:
-            yield from _fill(shelf, sources, shortest)
-            sources, shortest, size = [], [], 0
-    if shortest:
-        yield from _fill(shelf, sources, shortest)
+def text_fields(project: int, texts: Iterable[Text]) -> Iterator[memoryview]:
+    """Yield each document's fields as JSON, with a comma before each. It pays to give many documents at once."""
+    shelf, batch = fields.shelf_of(project), _Batch()
+    for run, readable in _runs(texts):
+        batch.add(run, readable)
+        if batch.size > BYTES_AT_ONCE:
+            yield from _as_json(batch.fill(shelf))
+            batch = _Batch()
+    if batch.texts:
+        yield from _as_json(batch.fill(shelf))
 
 
-def _fill(shelf: fields.Shelf, sources: Sequence[_Source], shortest: Sequence[int]) -> list[dict[str, str]]:
-    roles = [source for source in sources if source.name in fields.ROLES]
-    others = [source for source in sources if source.name not in fields.ROLES]
-    own_stems, merged_stems, merged_forms = _of_roles(roles, shortest)
-    documents = [
-        {shelf.stems(): stems, shelf.forms(): forms} for stems, forms in zip(merged_stems, merged_forms, strict=True)
-    ]
-    for source, stems in zip(roles + others, own_stems + _of_others(others), strict=True):
-        documents[source.document] |= {shelf.words(source.name): source.words, shelf.stems(source.name): stems}
-    return documents
+def _runs(texts: Iterable[Text]) -> Iterator[tuple[list[Text], str]]:
+    """Join plain texts, whose analysis is mostly the cost of starting it. One wide character would slow them all."""
+    each = ((text, analysis.readable(text.messages.decode())) for text in texts)
+    for is_plain, group in groupby(each, lambda one: one[1].isascii() and "\\" not in one[1]):
+        while run := list(islice(group, _TEXTS_IN_A_RUN if is_plain else 1)):
+            yield [text for text, _ in run], "".join([readable for _, readable in run])
 
 
-def _analyze(document: int, name: str, text: str) -> _Source:
-    text = analysis.readable(text)
-    folded = fold(analysis.blank_escapes(text))
-    if others := analysis.other_readings(text):
-        folded = f"{folded}{BOUNDARY}{fold(others)}"
-    return _Source(document, name, analysis.space_out(folded).replace(BOUNDARY, f" {_GAP} "), analysis.pairs(folded))
+class _Pieces:
+    """Folded text, with a boundary after each piece: a name, a content, or a word in its other reading."""
+
+    def __init__(self) -> None:
+        self.text = bytearray()
+        self._origins = [np.arange(0)]
+
+    def add(self, text: str, origins: Numbers) -> None:
+        """`origins` say, for each piece, from which of the batch's names and contents it was read."""
+        self.text += text.encode()
+        self._origins.append(origins)
+
+    def by_bag(self, bag_by_origin: Numbers, size: int, between: str = "") -> pyarrow.Array:
+        """Join each bag's pieces, in order, with a space after each."""
+        text, bags = np.frombuffer(self.text, np.uint8), bag_by_origin[np.concatenate(self._origins)]
+        ends = (text == 0).nonzero()[0]
+        text[ends] = ord(" ")
+        offsets = np.concatenate([[0], ends + 1])
+        filled = (np.diff(offsets) > 1).nonzero()[0]
+        order = filled[bags[filled].argsort(kind="stable")]
+        pieces = columns.cut(text, offsets).take(order)
+        return columns.joined(pieces, bags[order].searchsorted(np.arange(size + 1)), between)
 
 
-def _of_roles(sources: Sequence[_Source], shortest: Sequence[int]) -> tuple[list[str], list[str], list[str]]:
-    """Return each source's stems that are not among its words, and each document's merged stems and forms."""
-    words, pairs = _count(sources)
-    vocabulary = words.vocabulary.to_pylist()
-    stems, forms = strings(map(analysis.stem, vocabulary)), words.vocabulary
-    if max(map(len, vocabulary), default=0) > analysis.LONGEST_WORD:
-        forms = strings(map(analysis.form, vocabulary))
-    own_stems = list(map(add, words.new_in(stems).listed(), pairs.listed()))
+class _Batch:
+    """Documents that are counted together. There is a bag for each source and document, the first source's first."""
 
-    documents = np.array([source.document for source in sources], np.int64)
-    weights = np.array([fields.weight_of(source.name) for source in sources], np.int64)
-    merged, merged_pairs = (bags.merged(len(shortest), documents, weights) for bags in (words, pairs))
-    lengths = np.bincount(documents[words.bags], words.counts, len(shortest)).astype(int).tolist()
-    fillers = [
-        f"{_FILLER}|{(least - length) * DIALOGUE_WEIGHT}" if length < least else ""
-        for least, length in zip(shortest, lengths, strict=True)
-    ]
-    merged_stems = map(add, merged.spelled(stems).counted(), merged_pairs.counted())
-    return own_stems, list(map(add, merged_stems, fillers)), list(map(add, merged.spelled(forms).counted(), fillers))
+    def __init__(self) -> None:
+        self.texts: list[Text] = []
+        self._words, self._pairs = _Pieces(), _Pieces()
+        self._origins = 0
+
+    @property
+    def size(self) -> int:
+        return len(self._words.text) + len(self._pairs.text)
+
+    def add(self, texts: list[Text], readable: str) -> None:
+        first, self._origins = self._origins, self._origins + 2 * sum([len(text.sources) for text in texts])
+        self.texts += texts
+        self._read(analysis.blank_escapes(readable), np.arange(first, self._origins))
+        if others := analysis.other_readings(readable):
+            places, words = zip(*others, strict=True)
+            self._read(BOUNDARY.join(words) + BOUNDARY, np.array(places) + first)
+
+    def _read(self, text: str, origins: Numbers) -> None:
+        folded = fold(text)
+        self._words.add(analysis.space_out(folded), origins)
+        if pairs := analysis.pairs(folded):
+            self._pairs.add(pairs, origins)
+
+    def fill(self, shelf: fields.Shelf) -> dict[str, list[pyarrow.Array]]:
+        """Return each field's text, as columns with an entry for each document, that follow one another."""
+        count = len(self.texts)
+        letters = "".join([text.sources for text in self.texts]).encode()
+        documents = np.arange(count).repeat([len(text.sources) for text in self.texts])
+        sources = np.frombuffer(letters.translate(_SOURCE_BY_LETTER), np.uint8).astype(np.int64)
+        bags, size = (sources * count + documents).repeat(2), len(SOURCES) * count
+        in_order = self._words.by_bag(bags, size, f"{_GAP} ")
+        words, named_words = count_words(in_order, _GAP).split(len(ROLES) * count)
+        pairs, named_pairs = count_words(self._pairs.by_bag(bags, size), _GAP).split(words.size)
+
+        stems, forms = _STEMS.of(words.vocabulary), words.vocabulary
+        if np.diff(columns.uncut(forms)[1]).max(initial=0) > analysis.LONGEST_WORD:
+            forms = strings(map(analysis.form, forms.to_pylist()))
+        own = [words.new_in(stems).listed(), pairs.listed()]
+        named = [_as_dialogue(named_words).spelled(stems).counted(), _as_dialogue(named_pairs).counted()]
+
+        into = np.tile(np.arange(count), len(ROLES))
+        weights = np.repeat([fields.weight_of(role) for role in ROLES], count)
+        merged, merged_pairs = (one.merged(count, into, weights) for one in (words, pairs))
+        lengths = np.bincount(words.bags, words.counts, words.size).reshape(-1, count).sum(axis=0).astype(int).tolist()
+        fillers = strings(
+            f"{_FILLER}|{(text.shortest - length) * DIALOGUE_WEIGHT}" if length < text.shortest else ""
+            for text, length in zip(self.texts, lengths, strict=True)
+        )
+        filled = {
+            shelf.stems(): [merged.spelled(stems).counted(), merged_pairs.counted(), fillers],
+            shelf.forms(): [merged.spelled(forms).counted(), fillers],
+        }
+        for place, source in enumerate(SOURCES):
+            filled[shelf.words(source)] = [in_order.slice(place * count, count)]
+            stemmed, first = (own, place) if source in ROLES else (named, place - len(ROLES))
+            filled[shelf.stems(source)] = [column.slice(first * count, count) for column in stemmed]
+        return filled
 
 
-def _of_others(sources: Sequence[_Source]) -> list[str]:
-    """Return the stems of titles and opening messages."""
-    words, pairs = (bags._replace(counts=bags.counts * DIALOGUE_WEIGHT) for bags in _count(sources))
-    stems = strings(map(analysis.stem, words.vocabulary.to_pylist()))
-    return list(map(add, words.spelled(stems).counted(), pairs.counted()))
+def _as_dialogue(bags: Bags) -> Bags:
+    return bags._replace(counts=bags.counts * DIALOGUE_WEIGHT)
 
 
-def _count(sources: Sequence[_Source]) -> tuple[Bags, Bags]:
-    words, pairs = [source.words for source in sources], [source.pairs for source in sources]
-    return count_words(words, _GAP), count_words(pairs, _GAP)
+def _as_json(filled: Mapping[str, list[pyarrow.Array]]) -> Iterator[memoryview]:
+    """Folded text holds nothing that JSON escapes. A document's empty fields are left out."""
+    in_turn = []
+    for name, stretches in filled.items():
+        has_text = sum(np.diff(columns.uncut(column)[1]) for column in stretches) > 0
+        in_turn += [compute.if_else(has_text, f',"{name}":"', ""), *stretches, compute.if_else(has_text, '"', "")]
+    text, offsets = columns.uncut(compute.binary_join_element_wise(*in_turn, ""))
+    return (text.data[start:end] for start, end in pairwise(offsets.tolist()))

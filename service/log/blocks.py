@@ -7,15 +7,12 @@ for each part. Each later piece starts with the last `lap` bytes of the one befo
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
 
-from mappings.fields import OPENING
-from mappings.letters import BOUNDARY
 from service.log.incoming import DIGEST_BYTES, Extra, Messages
 from service.log.rows import Session
 from service.wire import stretches
@@ -155,17 +152,15 @@ class Excerpt(NamedTuple):
     roles: str
     position: int
 
-    def by_source(self, opening_position: int | None) -> dict[str, str]:
-        """Return the text of each role, with boundaries between messages, and of the opening message if it is here."""
-        pieces = self.text.decode().split(BOUNDARY)
-        by_letter = defaultdict(list)
-        for letter, name, content in zip(self.roles, pieces[::2], pieces[1::2], strict=False):
-            by_letter[letter].append(f"{name}{BOUNDARY}{content}" if name else content)
-        texts: dict[str, str] = {ROLE_BY_LETTER[letter]: BOUNDARY.join(held) for letter, held in by_letter.items()}
-        opening = (opening_position or 0) - self.position
-        if 0 <= opening < len(self.roles):
-            texts[OPENING] = pieces[2 * opening + 1]
-        return texts
+    def content_at(self, position: int | None) -> bytes:
+        """Return a message's content, or nothing if it is not here."""
+        index = (position or 0) - self.position
+        return self.text.split(b"\0", 2 * index + 2)[2 * index + 1] if 0 <= index < len(self.roles) else b""
+
+    def of_roles(self, roles: Container[str]) -> bytes:
+        """Return these roles' names and contents, with boundaries between."""
+        pieces = enumerate(self.text.split(b"\0")[:-1])
+        return b"\0".join(piece for place, piece in pieces if ROLE_BY_LETTER[self.roles[place // 2]] in roles)
 
 
 def excerpt_of(project: str, number: str, part: str, condition: str = "true") -> str:

@@ -61,11 +61,6 @@ WHERE project = $1 AND number = $2
 """
 
 
-def to_session(row: Sequence[object]) -> Session:
-    """Read a row that starts with `COLUMNS`."""
-    return Session(**dict(zip(_NAMES, row, strict=False)))  # type: ignore[arg-type]
-
-
 async def access_by_id(write: Write, session_id: str) -> Session:
     """Load a session that the caller may change, or raise."""
     row = await write.connection.fetchrow(
@@ -92,7 +87,7 @@ async def access_by_source_id(write: Write, keys: Sequence[tuple[str, str]]) -> 
 
 
 def _changeable(write: Write, row: Sequence[object]) -> Session:
-    session = to_session(row)
+    session = Session(**dict(zip(_NAMES, row, strict=False)))  # type: ignore[arg-type]
     access.require_change(write.caller, session, can_read=bool(row[-1]))
     return session
 

@@ -48,9 +48,10 @@ async def rematch(db: Database, search: Search, match: Match, ceiling: int, numb
     while batch := list(islice(wanted, PARTS_PER_QUERY)):
         columns = zip(*((session["number"], part, session["last"]) for session, part in batch), strict=True)
         for (session, _), row in zip(batch, await db.fetch(_PARTS, search.project, *columns, ceiling), strict=True):
-            texts = Excerpt(*row).by_source(session["opening_position"])
-            found = held[session["number"]]
-            found |= _held(terms - found, BOUNDARY.join(texts.get(source, "") for source in search.sources))
+            excerpt, found = Excerpt(*row), held[session["number"]]
+            of_titles = search.scope == "titles"
+            text = excerpt.content_at(session["opening_position"]) if of_titles else excerpt.of_roles(search.sources)
+            found |= _held(terms - found, text.decode())
             await asyncio.sleep(0)  # Other requests go on.
     return BitMap(number for number, found in held.items() if match.is_met_by(found))
 
