@@ -22,7 +22,7 @@ from mappings.letters import BOUNDARY, UNSPACED, Table, fold, from_codes, to_cod
 LONGEST_WORD = 100
 """A longer word is indexed as its beginning and a digest, which keeps it under the engine's limit for a term."""
 _STEMMER = Stemmer.Stemmer("english", maxCacheSize=0)
-_SPACE = ord(" ")
+_SPACE, _BACKSLASH, _PERCENT, _ESCAPE_KEY = b" \\%\x1b"
 
 UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
 
@@ -43,6 +43,11 @@ _ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
 _HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _AFTER_BACKSLASH = re.compile(r"\\([ntr][^\W_]+)")
+
+
+def is_plain(text: bytes) -> bool:
+    """Say whether the text is ASCII that neither `readable` nor `blank_escapes` could change."""
+    return text.isascii() and not (_BACKSLASH in text or _PERCENT in text or _ESCAPE_KEY in text)
 
 
 def readable(text: str) -> str:
@@ -92,12 +97,16 @@ def space_out(folded: str) -> str:
 
 def plain_words(text: str) -> list[str]:
     """Return the plain reading of readable text."""
-    return space_out(fold(blank_escapes(text))).split()
+    return _words(fold(blank_escapes(text)))
 
 
 def other_words(text: str) -> list[str]:
     """Return the other reading of readable text: camel-case names in parts, and no backslash an escape."""
-    return space_out(fold(humps.apart(text))).split()
+    return _words(fold(humps.apart(text)))
+
+
+def _words(folded: str) -> list[str]:
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
 def other_readings(text: str) -> list[tuple[int, str]]:

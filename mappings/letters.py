@@ -116,7 +116,7 @@ def sketch(folded: str) -> bytes:
     return (codes.astype(np.uint8) | (codes > 127).view(np.uint8) * np.uint8(128)).tobytes()
 
 
-def find_all(letters: bytes, within: bytes) -> list[int]:
+def find_all(letters: bytes, within: bytes | bytearray) -> list[int]:
     """Return each offset at which the letters stand, overlapping ones too."""
     find, offset, offsets = stringzilla.Str(within).find, -1, []
     while (offset := find(letters, offset + 1)) >= 0:

@@ -44,8 +44,8 @@ class Text(msgspec.Struct, frozen=True, gc=False):
 def text_fields(project: int, texts: Iterable[Text]) -> Iterator[memoryview]:
     """Yield each document's fields as JSON, with a comma before each. It pays to give many documents at once."""
     shelf, batch = fields.shelf_of(project), _Batch()
-    for run, readable in _runs(texts):
-        batch.add(run, readable)
+    for run in _runs(texts):
+        batch.add(run)
         if batch.size > BYTES_AT_ONCE:
             yield from _as_json(batch.fill(shelf))
             batch = _Batch()
@@ -53,12 +53,11 @@ def text_fields(project: int, texts: Iterable[Text]) -> Iterator[memoryview]:
         yield from _as_json(batch.fill(shelf))
 
 
-def _runs(texts: Iterable[Text]) -> Iterator[tuple[list[Text], str]]:
-    """Join plain texts, whose analysis is mostly the cost of starting it. One wide character would slow them all."""
-    each = ((text, analysis.readable(text.messages.decode())) for text in texts)
-    for is_plain, group in groupby(each, lambda one: one[1].isascii() and "\\" not in one[1]):
+def _runs(texts: Iterable[Text]) -> Iterator[list[Text]]:
+    """Take plain texts together, since starting their analysis is most of its cost. Any other would slow them all."""
+    for is_plain, group in groupby(texts, lambda text: analysis.is_plain(text.messages)):
         while run := list(islice(group, _TEXTS_IN_A_RUN if is_plain else 1)):
-            yield [text for text, _ in run], "".join([readable for _, readable in run])
+            yield run
 
 
 class _Pieces:
@@ -97,9 +96,10 @@ class _Batch:
     def size(self) -> int:
         return len(self._words.text) + len(self._pairs.text)
 
-    def add(self, texts: list[Text], readable: str) -> None:
+    def add(self, texts: list[Text]) -> None:
         first, self._origins = self._origins, self._origins + 2 * sum([len(text.sources) for text in texts])
         self.texts += texts
+        readable = analysis.readable(b"".join([text.messages for text in texts]).decode())
         self._read(analysis.blank_escapes(readable), np.arange(first, self._origins))
         if others := analysis.other_readings(readable):
             places, words = zip(*others, strict=True)

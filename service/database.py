@@ -55,9 +55,12 @@ class Database:
     async def fetch(self, statement: str, *arguments: object) -> list[Record]:
         try:
             # The pool's own timeout would cost a task, and turns of the event loop, for each statement.
-            async with asyncio.timeout(CONNECT_SECONDS) as limit, self._pool.acquire() as connection:
-                limit.reschedule(asyncio.get_running_loop().time() + self._timeout)
+            async with asyncio.timeout(CONNECT_SECONDS):
+                connection = await self._pool.acquire()
+            try:
                 return await connection.fetch(statement, *arguments)
+            finally:
+                await self._pool.release(connection)
         except OUTAGES as error:
             raise unavailable(error) from error
 

@@ -10,6 +10,7 @@ from service.search.head_start import HeadStart, start_capture
 from service.search.pages import search_page
 from service.search.request import Search, read_search
 from service.stores import Stores
+from service.vocabulary import Vocabulary
 from service.wire.answers import SessionPage
 from service.wire.requests import SessionQuery
 
@@ -17,7 +18,7 @@ from service.wire.requests import SessionQuery
 async def list_sessions(
     stores: Stores, caller: Caller, query: SessionQuery, view: View, head_start: HeadStart | None = None
 ) -> SessionPage:
-    filters, search = _read(caller, query, view)
+    filters, search = ([], head_start.search) if head_start else _read(caller, query, view.vocabulary)
     if query.min_sequence:
         reached = await progress.require(stores.db, caller.project, caller.progress, query.min_sequence)
         caller = caller._replace(progress=reached)
@@ -27,16 +28,16 @@ async def list_sessions(
         return await search_page(stores, caller, search, view, head_start)
 
 
-def start_ahead(stores: Stores, known: Caller, query: SessionQuery, view: View) -> HeadStart | None:
+def start_ahead(stores: Stores, known: Caller, query: SessionQuery, vocabulary: Vocabulary) -> HeadStart | None:
     """Send a search's first engine request, for a caller whose key has yet to be checked."""
-    _, search = _read(known, query, view)
+    _, search = _read(known, query, vocabulary)
     if search is None or query.min_sequence:
         return None
-    return start_capture(stores.engine, known.progress.generation, search)
+    return start_capture(stores.engine, known.progress.generation, query, search)
 
 
-def _read(caller: Caller, query: SessionQuery, view: View) -> tuple[list[Filter], Search | None]:
-    filters = read_filters(query, view.vocabulary)
+def _read(caller: Caller, query: SessionQuery, vocabulary: Vocabulary) -> tuple[list[Filter], Search | None]:
+    filters = read_filters(query, vocabulary)
     if query.q is None:
         for name in ("scope", "match", "exclude", "role", "sort"):
             if getattr(query, name) is not None:

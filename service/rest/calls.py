@@ -40,7 +40,11 @@ async def authenticate(request: Request) -> keys.Caller:
 
 def view(request: Request) -> View:
     base_url = stores(request).settings.public_url or str(request.base_url)
-    return View(base_url.rstrip("/"), vocabulary.choose(request.headers.get(vocabulary.HEADER)))
+    return View(base_url.rstrip("/"), spelling(request))
+
+
+def spelling(request: Request) -> vocabulary.Vocabulary:
+    return vocabulary.choose(request.headers.get(vocabulary.HEADER))
 
 
 def parameters(request: Request, model: type[Model]) -> Model:

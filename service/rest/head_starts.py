@@ -1,7 +1,7 @@
 """Gives the engine a head start on a search, while Postgres checks the key.
 
 A key names the same member for as long as it lasts, so a worker that has seen it can tell what the engine will be
-asked. The answer is used only if the key passes its check, and the search then comes to ask exactly that.
+asked. The answer is used only if the key passes its check as that same member.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ class HeadStarts:
         if known and not self._busy:
             with suppress(ServiceError):  # It is raised again, once the key has been checked.
                 query = calls.parameters(request, SessionQuery)
-                started = listing.start_ahead(calls.stores(request), known, query, calls.view(request))
+                started = listing.start_ahead(calls.stores(request), known, query, calls.spelling(request))
         if started:
             self._busy = True
             started.capture.add_done_callback(self._release)
@@ -40,9 +40,14 @@ class HeadStarts:
         caller = self._callers[hashed] = await calls.authenticate(request)
         if len(self._callers) > REMEMBERED_KEYS:
             del self._callers[next(iter(self._callers))]
-        return caller, started
+        return caller, started if known and _identity(known) == _identity(caller) else None
 
     def _release(self, capture: asyncio.Task[object]) -> None:
         self._busy = False
         if not capture.cancelled():
             capture.exception()  # Nobody may come for it, and asyncio would log that.
+
+
+def _identity(caller: keys.Caller) -> object:
+    """Return all that reading a search depends on. After a restore of the database, it may differ for one key."""
+    return caller.project, caller.member, caller.impersonated_by

@@ -50,7 +50,8 @@ class Operation:
     async def serve(self, request: Request) -> Response:
         request.scope["operation"] = self.handler.__name__
         first = await self._call(request) if "call" in self.hints else calls.stores(request)
-        query = calls.parameters(request, self.hints.get("query", NoParameters))
+        started = first.head_start if isinstance(first, Call) else None
+        query = started.query if started else calls.parameters(request, self.hints.get("query", NoParameters))
         if "body" not in self.hints:
             return calls.answer(await (self.handler(first, query) if "query" in self.hints else self.handler(first)))
         if "call" not in self.hints:

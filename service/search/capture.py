@@ -17,7 +17,7 @@ from mappings import fields
 from mappings.markers import Marker
 from service.engine import Engine, Json
 from service.search import queries
-from service.search.passages import RANKED_AGAIN
+from service.search.closeness import RANKED_AGAIN
 from service.search.queries import Asked
 from service.search.request import Search
 from service.search.terms import Match

@@ -104,7 +104,8 @@ def _typos(typos: tuple[Words, ...], sources: Sources) -> Json:
         mean = len(typos) / sum(map(len, typos))
         return {"bool": {"must": phrase(tuple(map("|".join, typos)), sources, ALTERNATIVES), "boost": mean}}
     # Only the spellings themselves match. Their stems would let a word that the caller may not read widen the search.
-    every = [{"terms": {field: typos[0], "boost": 0.01}} for field in sources.forms]
     # As alternatives they share one rarity, so a rare misspelling does not outrank the word that was meant.
     nearest = {"query": "|".join(typos[0][:RANKED_TYPOS]), "analyzer": ALTERNATIVES}
-    return {"bool": {"must": any_of(every), "should": [{"match": {field: nearest}} for field in sources.forms]}}
+    ranked: list[Json] = [{"match": {field: nearest}} for field in sources.forms]
+    others = typos[0][RANKED_TYPOS:]
+    return any_of(ranked + [{"terms": {field: others, "boost": 0.01}} for field in sources.forms if others])

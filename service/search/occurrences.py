@@ -52,29 +52,38 @@ class _Way(NamedTuple):
 class Scan:
     """Texts, folded and joined between boundaries, with a byte for each character. Text `i` starts at `offsets[i]`."""
 
-    def __init__(self, texts: Sequence[str], *, escapes: bool = True) -> None:
-        self.texts = list(map(analysis.readable, texts))
+    def __init__(self, texts: Sequence[bytes], *, escapes: bool = True) -> None:
+        self.readable: dict[int, str] = {}
+        """Each text that is not plain, as a person would see it."""
         self.origins: dict[int, Offsets] = {}
         """For each text that folding has lengthened or shortened, each folded character's offset in it."""
         self._foreign: dict[int, tuple[str, str]] = {}
         """Each text that bytes cannot spell, folded and cased, after a boundary."""
-        folded, cased = [_BOUNDARY], [_BOUNDARY]
-        for index, text in enumerate(map(analysis.blank_escapes, self.texts) if escapes else self.texts):
-            if text.isascii():
-                cased.append(text.encode())
-                folded.append(fold_ascii(cased[-1]))
-                continue
+        cased = [
+            text if analysis.is_plain(text) else self._read(index, text.decode(), escapes=escapes)
+            for index, text in enumerate(texts)
+        ]
+        self.offsets = list(accumulate(map(len, cased), initial=1))
+        self._cased = b"".join([_BOUNDARY, *cased, _BOUNDARY * 2 * _REACH])
+        self._folded: bytes | bytearray = fold_ascii(self._cased)
+        if self._foreign:
+            self._folded = bytearray(self._folded)
+            for index, (letters, _) in self._foreign.items():
+                self._folded[self.offsets[index] : self.offsets[index + 1]] = sketch(letters[1:])
+        self.bytes = np.frombuffer(self._folded, np.uint8)
+        self._ahead = np.ndarray((len(self.bytes) - _REACH, _REACH), np.uint8, self._folded, strides=(1, 1))
+        """For each offset, the bytes that start there."""
+
+    def _read(self, index: int, text: str, *, escapes: bool) -> bytes:
+        """Return a byte for each folded character: as it is cased, if it is ASCII."""
+        text = self.readable[index] = analysis.readable(text)
+        text = analysis.blank_escapes(text) if escapes else text
+        if not text.isascii():
             letters, origins = fold_with_origins(text)
             if origins is not None:
                 text, self.origins[index] = pick(text, origins), origins
             self._foreign[index] = BOUNDARY + letters, BOUNDARY + text
-            cased.append(text.encode("ascii", "replace"))
-            folded.append(sketch(letters))
-        self.offsets = list(accumulate(map(len, folded)))
-        self._folded, self._cased = (b"".join([*pieces, _BOUNDARY * 2 * _REACH]) for pieces in (folded, cased))
-        self.bytes = np.frombuffer(self._folded, np.uint8)
-        self._ahead = np.ndarray((len(self.bytes) - _REACH, _REACH), np.uint8, self._folded, strides=(1, 1))
-        """For each offset, the bytes that start there."""
+        return text.encode("ascii", "replace")
 
     def find(self, term: Term, most: int | None = None) -> Occurrences:
         found = [self._judged(way, *(offsets[:most] for offsets in self._places(way))) for way in _ways(term)]

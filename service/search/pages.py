@@ -14,9 +14,9 @@ from service.keys import Caller
 from service.progress import Progress
 from service.search import traversals
 from service.search.capture import Capture, capture, first_window, rank
+from service.search.closeness import RANKED_AGAIN
 from service.search.head_start import HeadStart
 from service.search.loading import Changes, Loaded, load_excerpts, load_rows
-from service.search.passages import RANKED_AGAIN
 from service.search.presenting import Presenter
 from service.search.rematching import rematch
 from service.search.request import Search
@@ -89,7 +89,7 @@ class _Pages:
     async def first(self) -> SessionPage:
         """Try each mode until one finds something that the caller may see."""
         tried = []
-        for match in self.search.matches:
+        for match in self.search.plan:
             match = await self.spelled_out(match)
             terms = match.required + match.optional
             # A mode is passed over if it could find no more than an earlier one: no typos, or any of a single term.
@@ -98,7 +98,7 @@ class _Pages:
                 tried.append(needs)
                 if page := await self.settle(match):
                     return page
-        return self.answer(traversals.begin(0, self.reached.watermark, self.search.matches[-1].mode, BitMap()), [])
+        return self.answer(traversals.begin(0, self.reached.watermark, match.mode, BitMap()), [])
 
     async def settle(self, match: Match) -> SessionPage | None:
         """Capture the set and present its best rows. The index may lag on titles and access: Postgres corrects it."""
@@ -148,7 +148,7 @@ class _Pages:
             raise paging.restart("generation_changed")
         places = cursor.places(self.search.limit)
         traversal, numbers, parts = await traversals.resume(self.db, cursor.traversal, places)
-        match = await self.spelled_out(next(match for match in self.search.matches if match.mode == traversal.mode))
+        match = await self.spelled_out(next(match for match in self.search.plan if match.mode == traversal.mode))
         while len(numbers) < min(len(places), traversal.total - cursor.offset):
             await self.extend(traversal, match)
             _, numbers, parts = await traversals.resume(self.db, cursor.traversal, places)
@@ -202,7 +202,7 @@ class _Pages:
 
     async def capture(self, search: Search, match: Match) -> Capture:
         started, self.head_start, found = self.head_start, None, None
-        if started and started.asks(self.index, search, match):
+        if started and started.asks(self.index, match):
             found = await started.capture
         if found is None or found.marker.watermark < self.reached.watermark:
             found = await capture(self.engine, self.index, search, match)

@@ -8,8 +8,9 @@ from service.items import View
 from service.keys import Caller
 from service.log.blocks import Excerpt
 from service.search import queries
+from service.search.closeness import RANKED_AGAIN
 from service.search.loading import Loaded
-from service.search.passages import RANKED_AGAIN, Passages, Preview
+from service.search.passages import Passages, Preview
 from service.search.request import Search
 from service.search.terms import Match
 from service.wire.answers import Item
@@ -30,11 +31,12 @@ class Presenter:
 
     def rank_again(self, engine_scores: list[float]) -> bytes:
         """Return the first places in a better order. They are always as many, so it does not depend on `limit`."""
-        if self._passages is None or len(engine_scores) < 2:
+        closeness = self._passages.closeness if self._passages else None
+        if closeness is None or len(engine_scores) < 2:
             return b""
         tiers, relevance = zip(*(divmod(score, queries.HOLDS_WHOLE_TEXT) for score in engine_scores), strict=True)
         highest = max(relevance) or 1
-        columns = zip(self._numbers[:RANKED_AGAIN], tiers, relevance, self._passages.closeness(), strict=True)
+        columns = zip(self._numbers[:RANKED_AGAIN], tiers, relevance, closeness.of_excerpts(), strict=True)
         keys = [(-tier, -(score / highest + CLOSENESS_SHARE * near), number) for number, tier, score, near in columns]
         return bytes(sorted(range(len(keys)), key=keys.__getitem__))
 

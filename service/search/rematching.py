@@ -11,7 +11,6 @@ from itertools import islice
 from pyroaring import BitMap
 
 from mappings import fields
-from mappings.letters import BOUNDARY
 from service.database import Arguments, Database
 from service.filters import as_sql
 from service.log.blocks import Excerpt, excerpt_of
@@ -43,7 +42,7 @@ async def rematch(db: Database, search: Search, match: Match, ceiling: int, numb
     held: dict[int, set[Term]] = defaultdict(set)
     if fields.TITLE in search.sources:
         for session in sessions:
-            held[session["number"]] = _held(terms, session["title"] or "")
+            held[session["number"]] = _held(terms, (session["title"] or "").encode())
     wanted = ((session, part) for session in sessions for part in range(session["last_part"] + 1))
     while batch := list(islice(wanted, PARTS_PER_QUERY)):
         columns = zip(*((session["number"], part, session["last"]) for session, part in batch), strict=True)
@@ -51,13 +50,13 @@ async def rematch(db: Database, search: Search, match: Match, ceiling: int, numb
             excerpt, found = Excerpt(*row), held[session["number"]]
             of_titles = search.scope == "titles"
             text = excerpt.content_at(session["opening_position"]) if of_titles else excerpt.of_roles(search.sources)
-            found |= _held(terms - found, text.decode())
+            found |= _held(terms - found, text)
             await asyncio.sleep(0)  # Other requests go on.
     return BitMap(number for number, found in held.items() if match.is_met_by(found))
 
 
-def _held(terms: set[Term], text: str) -> set[Term]:
-    if not (terms and text.strip(BOUNDARY)):
+def _held(terms: set[Term], text: bytes) -> set[Term]:
+    if not (terms and text.strip(b"\0")):
         return set()
-    scans = [Scan([text], escapes=escapes) for escapes in {True, "\\" not in text}]
+    scans = [Scan([text], escapes=escapes) for escapes in {True, b"\\" not in text}]
     return {term for term in terms if any(len(scan.find(term).starts) for scan in scans)}

@@ -6,7 +6,7 @@ from mappings import fields
 from service.errors import Invalid
 from service.filters import Filter
 from service.keys import Caller
-from service.search.terms import Match, plan
+from service.search.terms import Plan
 from service.wire import limits
 from service.wire.common import Scope, Status
 from service.wire.requests import SessionQuery
@@ -20,7 +20,7 @@ class Search(NamedTuple):
     scope: Scope
     sources: tuple[str, ...]
     """The roles, or the title and the opening message, that are searched."""
-    matches: list[Match]
+    plan: Plan
     by_recency: bool
     limit: int
     cursor: str | None
@@ -48,7 +48,7 @@ def read_search(caller: Caller, q: str, query: SessionQuery, filters: list[Filte
         filters=filters,
         scope=scope,
         sources=sources,
-        matches=plan(q, exclude, asked),
+        plan=Plan(q, exclude, asked),
         by_recency=by_recency,
         limit=query.limit,
         cursor=query.cursor,

@@ -1,7 +1,6 @@
 """What `q` means: the terms of a query, and the match modes to try. Nothing here does I/O."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import regex
@@ -69,27 +68,34 @@ def read_terms(text: str) -> list[Term]:
     return terms
 
 
-@lru_cache(maxsize=1)  # A search with a head start is read twice.
-def plan(q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> list[Match]:
-    """Return the matches to try, in order, until one finds something."""
-    terms = read_terms(q)
-    excluded = _distinct(read_terms(exclude))
-    text = analysis.readable(q)
-    words = tuple(analysis.plain_words(text))
-    whole = words if len(terms) > 1 or len(words) > 2 else ()
-    is_question = len(terms) > MOST_KEYWORDS or any(_QUESTION_RUN.search(fold(term.text)) for term in terms)
+class Plan:
+    """The matches to try, in order, until one finds something. Most searches end with the first."""
 
-    every = Match("all", _stretches(terms), [], excluded, whole if len(terms) > 1 else ())
-    if asked == "all" or (asked == "auto" and not terms):
-        return [every]
-    loose = [piece for term in terms if term.kind != "quoted" for piece in _in_pairs(term)]
-    if is_question:
-        loose = [term for term in loose if term.kind == "prefix" or not SMALL_WORDS.issuperset(term.words)] or loose
-    quoted = _stretches(term for term in terms if term.kind == "quoted")
-    characters = dict.fromkeys(word for term in loose if term.kind == "pair" for word in term.words)
-    hints = [Term("word", ((character,),)) for character in characters]
-    some = Match("any", quoted, _distinct(loose), excluded, whole, tuple(hints))
-    return [some] if asked == "any" or is_question else [every, every._replace(mode="fuzzy"), some]
+    def __init__(self, q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> None:
+        self._terms = terms = read_terms(q)
+        excluded = _distinct(read_terms(exclude))
+        words = tuple(analysis.plain_words(analysis.readable(q)))
+        self._is_question = len(terms) > MOST_KEYWORDS or any(_QUESTION_RUN.search(fold(one.text)) for one in terms)
+        self._falls_back = asked == "auto" and bool(terms) and not self._is_question
+        if asked == "any" or (asked == "auto" and self._is_question):
+            self.first = self._any(excluded, words if len(terms) > 1 or len(words) > 2 else ())
+        else:
+            self.first = Match("all", _stretches(terms), [], excluded, words if len(terms) > 1 else ())
+
+    def __iter__(self) -> Iterator[Match]:
+        yield self.first
+        if self._falls_back:  # No session holds all the terms, so none holds the whole text.
+            yield self.first._replace(mode="fuzzy", whole=())
+            yield self._any(self.first.excluded, ())
+
+    def _any(self, excluded: list[Term], whole: Words) -> Match:
+        loose = [piece for term in self._terms if term.kind != "quoted" for piece in _in_pairs(term)]
+        if self._is_question:
+            loose = [term for term in loose if term.kind == "prefix" or not SMALL_WORDS.issuperset(term.words)] or loose
+        quoted = _stretches(term for term in self._terms if term.kind == "quoted")
+        characters = dict.fromkeys(word for term in loose if term.kind == "pair" for word in term.words)
+        hints = [Term("word", ((character,),)) for character in characters]
+        return Match("any", quoted, _distinct(loose), excluded, whole, tuple(hints))
 
 
 def _plain_terms(chunks: Iterable[str], *, prefixes: bool) -> Iterator[Term]:

@@ -1,7 +1,7 @@
 """Which session comes first, and what its preview shows."""
 
 from service.log.blocks import PART_BYTES
-from service.search.passages import RANKED_AGAIN
+from service.search.closeness import RANKED_AGAIN
 from tests.harness import session, source_ids
 from tests.service.test_matching import filler, marked
 
