@@ -19,6 +19,10 @@ _NAMED_FIELD = re.compile(r"Object (contains unknown|missing required) field `(.
 _QUOTED_LENGTH = 200
 
 
+class Malformed(Invalid):
+    """It is no JSON at all."""
+
+
 def from_json(body: bytearray, model: type[Model]) -> Model:
     return decode(mend_escapes(body), model)
 
@@ -30,7 +34,7 @@ def decode(json: bytes | bytearray | memoryview, shape: type[Value], field: str 
     except msgspec.ValidationError as error:
         raise _invalid(error, shape, field, first) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise Invalid("body", f"expected JSON in UTF-8 ({error})") from None
+        raise Malformed("body", f"expected JSON in UTF-8 ({error})") from None
 
 
 def from_text(values: Mapping[str, object], model: type[Model]) -> Model:
@@ -58,7 +62,8 @@ def _invalid(error: msgspec.ValidationError, model: object, field: str = "", fir
     assert fault is not None  # The pattern takes any text.
     problem, path = fault[1], fault[2] or ""
     expected = _expected_at(msgspec.inspect.type_info(model), re.findall(r"[^.\[\]]+", path))
-    path = field + _FIRST_INDEX.sub(lambda index: f"[{first + int(index[1])}", path)
+    path = _FIRST_INDEX.sub(lambda index: f"[{first + int(index[1])}", path)
+    path = f"{field}.{path}" if field and path[:1].isalpha() else field + path
     if named := _NAMED_FIELD.fullmatch(problem):
         path = f"{path}.{named[2][:_QUOTED_LENGTH]}".lstrip(".")
         problem = "this is required" if named[1] == "missing required" else "this is not supported. Leave it out"

@@ -14,7 +14,7 @@ from service.wire.requests import SessionPatch
 
 
 async def patch(stores: Stores, caller: Caller, session_id: str, sent: SessionPatch) -> Committed:
-    contexts.check(sent.context or None, "context")
+    context = contexts.compact(sent.context or Context(), "context")
     async with writing(stores.db, caller) as write:
         before = await rows.access_by_id(write, session_id)
         if sent.visibility is not UNSET or sent.readers is not UNSET:
@@ -28,7 +28,6 @@ async def patch(stores: Stores, caller: Caller, session_id: str, sent: SessionPa
             readers=before.readers if sent.readers is UNSET else descriptions.distinct(sent.readers),
             lock_reason=before.lock_reason if sent.lock_reason is UNSET else sent.lock_reason,
         )
-        context = sent.context or Context()
         new_context = sent.context is not UNSET and await contexts.differs(write, before, context)
         if new_context:
             # Until a root is admitted, nothing has happened in it: its context is the one it starts with.

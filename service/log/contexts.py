@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+from msgspec import Raw
 
 from service.errors import Invalid
 from service.log.rows import Session
@@ -14,9 +15,12 @@ from service.wire.times import now_millis
 _DECODER = msgspec.json.Decoder(Context)
 
 
-def check(context: Context | None, field: str) -> None:
-    if context is not None and (length := len(msgspec.json.encode(context).decode())) > limits.CONTEXT_LENGTH:
+def compact(context: Context, field: str) -> Raw:
+    """Return its stored form. As objects, a request's contexts could take 25 times as much memory."""
+    stored = msgspec.json.encode(context)
+    if (length := len(stored.decode())) > limits.CONTEXT_LENGTH:
         raise Invalid(field, f"it has {length:,} characters as JSON, and may have {limits.CONTEXT_LENGTH:,}")
+    return Raw(stored)
 
 
 def decode(stored: str | None) -> Context:
@@ -31,21 +35,22 @@ def as_of(project: str, number: str, sequence: str) -> str:
     )"""
 
 
-async def differs(write: Write, session: Session, context: Context) -> bool:
+async def differs(write: Write, session: Session, context: Raw) -> bool:
     """Compare with the session's context now. It is done as JSON, since to Python 1 and true are equal."""
     statement = f"SELECT {as_of('$1', '$2', '$3')}"
     current = decode(await write.connection.fetchval(statement, session.project, session.number, write.head))
-    return msgspec.json.encode(context, order="deterministic") != msgspec.json.encode(current, order="deterministic")
+    both = (_DECODER.decode(context), current)
+    return len({msgspec.json.encode(one, order="deterministic") for one in both}) > 1
 
 
-async def record(write: Write, contexts: Sequence[tuple[Session, int, Context]]) -> None:
+async def record(write: Write, contexts: Sequence[tuple[Session, int, Raw]]) -> None:
     """Store contexts, each with the position of the last message before it."""
     if contexts:
         now = now_millis()
         await write.connection.executemany(
             "INSERT INTO contexts VALUES ($1, $2, $3, $4, $5, $6)",
             [
-                (session.project, session.number, write.sequence, position, now, msgspec.json.encode(context).decode())
+                (session.project, session.number, write.sequence, position, now, bytes(context).decode())
                 for session, position, context in contexts
             ],
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import msgspec
 
-from service import access, vocabulary
+from service import access, parsing, vocabulary
 from service.errors import Invalid
 from service.ids import new_session_id
 from service.keys import Caller
@@ -13,8 +13,7 @@ from service.log import contexts
 from service.log.incoming import ABSENT, Messages, NewSession, read_messages
 from service.log.rows import Session
 from service.log.sequence import Write
-from service.parsing import read_time
-from service.wire.common import ParentRef, SourceType, Visibility
+from service.wire.common import Context, ParentRef, SourceType, Visibility
 
 _LAST_POSITION = 2**31 - 1
 
@@ -37,12 +36,14 @@ def check(sent: NewSession, caller: Caller, spelling: vocabulary.Vocabulary, pat
     if sent.parent_ref is not None:
         sent.parent_ref = vocabulary.stored_parent(sent.parent_ref, spelling, f"{path}parentRef.kind")
     if sent.started_at is not None:
-        sent.started_at = read_time(sent.started_at, f"{path}startedAt")
+        sent.started_at = parsing.read_time(sent.started_at, f"{path}startedAt")
     if (sent.start or 1) + len(messages) > _LAST_POSITION:
         raise Invalid(f"{path}from", f"positions end at {_LAST_POSITION:,}")
     if len(f"{sent.owner}{sent.chat_session_id}".encode()) > 2_000:
         raise Invalid(f"{path}chatSessionId", "it may have 2,000 bytes together with `owner`. Use a shorter one")
-    contexts.check(sent.context, f"{path}context")
+    if sent.context != ABSENT:
+        context = parsing.decode(memoryview(sent.context), Context, f"{path}context")
+        sent.context = contexts.compact(context, f"{path}context")
     return Checked(sent, (sent.owner, sent.chat_session_id), sent.start or 1, messages)
 
 
@@ -113,7 +114,7 @@ async def find_ignored(write: Write, sent: NewSession, session: Session) -> list
         "parentRef": (_encode_parent(sent.parent_ref), session.parent_ref),
     }
     ignored = [name for name, (asked, retained) in compared.items() if asked is not None and asked != retained]
-    if sent.context is not None and await contexts.differs(write, session, sent.context):
+    if sent.context != ABSENT and await contexts.differs(write, session, sent.context):
         ignored.append("context")
     return ignored
 

@@ -22,6 +22,7 @@ ABSENT = Raw(b"null")
 
 class NewSession(requests.NewSession, kw_only=True):
     messages: Raw = ABSENT  # type: ignore[assignment]
+    context: Raw = ABSENT  # type: ignore[assignment]
 
 
 class Publication(requests.Publication):
@@ -85,9 +86,15 @@ class Messages:
 def read_messages(sent: Raw, field: str, now: int) -> Messages:
     """Refuse a message that is malformed or too large, and turn each time into milliseconds."""
     messages = Messages()
-    for stretch in stretches.of_messages(memoryview(sent)):
+    cut = stretches.of_messages(memoryview(sent))
+    for stretch in cut:
         shape: Any = list[requests.NewMessage] if len(stretch) <= 2 * stretches.STRETCH_BYTES else list[LargeMessage]
-        messages.extend(parsing.decode(stretch, shape, field, len(messages)), field, now)
+        try:
+            decoded = parsing.decode(stretch, shape, field, len(messages))
+        except parsing.Malformed:
+            # It may have been cut within a message, at something that looks like the next. That is then the fault.
+            decoded = parsing.decode(b"%s,%s" % (stretch[:-1], next(cut, b"[]")[1:]), shape, field, len(messages))
+        messages.extend(decoded, field, now)
     return messages
 
 

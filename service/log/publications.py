@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from service.errors import Conflict, Invalid, TooLarge
+from msgspec import Raw
+
+from service import outlines
+from service.errors import Conflict, Invalid
 from service.keys import Caller
 from service.log import contexts, descriptions, messages, rows
 from service.log.descriptions import Checked
@@ -12,9 +15,7 @@ from service.log.rows import Session
 from service.log.sequence import Write, writing
 from service.stores import Stores
 from service.vocabulary import Vocabulary
-from service.wire import limits
 from service.wire.answers import Published, Refused, Retained
-from service.wire.common import Context
 from service.wire.times import now_millis
 
 REMEDIES = {
@@ -32,7 +33,7 @@ class Batch:
 
     created: list[Session] = field(default_factory=list)
     changed: list[Session] = field(default_factory=list)
-    contexts: list[tuple[Session, int, Context]] = field(default_factory=list)
+    contexts: list[tuple[Session, int, Raw]] = field(default_factory=list)
     slices: list[Slice] = field(default_factory=list)
 
     def create(self, write: Write, sent: NewSession, deleted: Session | None, now: int) -> Session:
@@ -41,7 +42,7 @@ class Batch:
             self.changed.append(deleted)
         session = descriptions.create(write, sent, now)
         self.created.append(session)
-        if sent.context is not None:
+        if sent.context != ABSENT:
             self.contexts.append((session, 0, sent.context))
         return session
 
@@ -100,8 +101,7 @@ async def publish(stores: Stores, caller: Caller, publication: Publication, voca
 def _check(
     caller: Caller, publication: Publication, vocabulary: Vocabulary, now: int
 ) -> dict[tuple[str, str], Checked]:
-    if len(publication.sessions) > limits.SESSIONS_PER_REQUEST:
-        raise TooLarge("sessions", f"a request may hold {limits.SESSIONS_PER_REQUEST:,} sessions. Send several")
+    outlines.check_count(len(publication.sessions))
     checked_by_key = {}
     for index, sent in enumerate(publication.sessions):
         if sent.messages == ABSENT:

@@ -9,7 +9,7 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from service import keys, parsing, vocabulary
+from service import keys, outlines, parsing, vocabulary
 from service.errors import Invalid, TooLarge, Unauthorized
 from service.items import View
 from service.overload import Room
@@ -75,6 +75,7 @@ async def body(request: Request, model: type[Model], limit: int = limits.REQUEST
                     raise _too_large(limit)
     except (TimeoutError, ClientDisconnect):
         raise Invalid("body", f"it did not arrive whole within {BODY_SECONDS} s. Send it again, or send less") from None
+    outlines.check(received)
     return parsing.from_json(received, model)
 
 

@@ -41,3 +41,42 @@ def test_a_large_message_keeps_its_name_time_evidence_and_usage(ada):
 
     assert read_prefix(ada, one)[0][1].items() >= message.items()
     assert ada.read(one, limit=1)["session"]["cumulativeInputTokens"] == 3
+
+
+def test_bad_evidence_that_looks_like_a_message_is_named_too(ada):
+    evidence = [{"label": "a", "locator": "b"}, {"name": "c"}]
+    refused = ada.try_publish(session("one", {"role": "user", "content": "x" * STRETCH_BYTES, "evidence": evidence}))
+
+    assert failure(refused, 400)["field"] == "sessions[0].messages[0].evidence[1].name"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("context", {"approvals": [0] * 2**21}), ("readers", ["a"] * 2**22), ("title", "x" * 2**22)],
+    ids=len,
+)
+def test_a_field_far_past_its_limit_is_refused_by_its_size(ada, name, value):
+    (one,) = ada.publish(session("one", "hello"))
+    published = ada.try_publish(session("two", "hello"), session("three", "hello", **{name: value}))
+    patched = ada.request("PATCH", f"/sessions/{one}", json={name: value})
+
+    assert (failure(published, 400)["field"], failure(patched, 400)["field"]) == (f"sessions[1].{name}", name)
+    assert all("far past its limit" in refused.text for refused in (published, patched))
+
+
+def test_the_longest_readers_that_are_allowed_are_taken_however_they_are_escaped(ada):
+    readers = [chr(0x1F600 + number % 50) * 511 + chr(0x1F600 + number // 50) for number in range(1_000)]
+    body = json.dumps({"sessions": [session("one", "hello", readers=readers)]})
+    (answer,) = ada.call("POST", "/publications", content=body)["sessions"]
+
+    assert ada.read(answer["id"])["session"]["readers"] == readers
+
+
+def test_too_many_sessions_are_refused_before_they_are_read(ada):
+    assert failure(ada.try_publish(*[{"chatSessionId": 7}] * 200_000), 413)["field"] == "sessions"
+
+
+def test_a_bad_field_of_a_context_is_named(ada):
+    refused = ada.try_publish(session("one", "hello", context={"mood": 1}))
+
+    assert failure(refused, 400)["field"] == "sessions[0].context.mood"
