@@ -44,7 +44,7 @@ class SearchSlots:
 
 
 class Room:
-    """Bounds the bytes of the request bodies that are held at once."""
+    """Bounds what is held at once: the bytes of request bodies, or the number of large pages."""
 
     def __init__(self, size: int) -> None:
         self._free = size
@@ -58,7 +58,7 @@ class Room:
                     self._freed.clear()
                     await self._freed.wait()
         except TimeoutError:
-            raise Unavailable("The server is busy with other large writes. Try again shortly.") from None
+            raise Unavailable("The server is busy with other large requests. Try again shortly.") from None
         self._free -= size
         try:
             yield

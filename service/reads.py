@@ -1,5 +1,6 @@
 """Reads a session: immutable pages of a fixed prefix of its events."""
 
+from functools import partial
 from heapq import merge
 from itertools import islice
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from service.wire.requests import ReadQuery
 
 PAGE_BYTES = 16 * 1024 * 1024
 """A page ends with the block that takes it past this size, so that memory does not grow with `limit`."""
+LARGE_PAGE_BYTES = 2 * 1024 * 1024
+"""A worker loads one larger page at a time."""
 
 
 class Point(NamedTuple):
@@ -33,7 +36,7 @@ class _Owned(NamedTuple):
 
 
 _START = Point(0, 0)
-_LAST_SEQUENCE = 2**63 - 1
+_UNLIMITED = 2**63 - 1
 _HERE = "project = $1 AND number = $2"
 
 # The end is the caller's last event, not the project's head: it must not move when another member writes a note.
@@ -49,11 +52,14 @@ SELECT {items.COLUMNS}, s.by_publisher, s.readers, {contexts.as_of("$1", "$2", "
         OR EXISTS (SELECT FROM contexts WHERE {_HERE} AND position > 0) AS annotated
 FROM sessions s WHERE s.project = $1 AND s.number = $2 AND s.id = $3 AND {access.readable("s", "$4")}
 """
+# No rows if the page takes more than $6 bytes.
 _BLOCKS = f"""
 SELECT {blocks.COLUMNS} FROM (
-    SELECT *, sum(size) OVER (ORDER BY position GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS size_before
-    FROM blocks b WHERE {blocks.covering("$1", "$2", "$3", "$4")}
-) b WHERE coalesce(size_before, 0) <= $5 ORDER BY position, part
+    SELECT *, sum(size) OVER () AS page_size FROM (
+        SELECT *, sum(size) OVER (ORDER BY position GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS size_before
+        FROM blocks b WHERE {blocks.covering("$1", "$2", "$3", "$4")}
+    ) b WHERE coalesce(size_before, 0) <= $5
+) b WHERE page_size <= $6 ORDER BY position, part
 """
 _ANNOTATIONS = f"""
 (
@@ -96,7 +102,7 @@ async def read(stores: Stores, caller: Caller, session_id: str, query: ReadQuery
     row = await stores.db.fetch_one(
         _SESSION,
         *(caller.project, number, session_id, caller.member),
-        *(through.sequence if through else _LAST_SEQUENCE, query.position),
+        *(through.sequence if through else _UNLIMITED, query.position),
     )
     if row is None:
         raise access.no_such_session()
@@ -164,7 +170,10 @@ async def _load_messages(
     first, last = after.position + 1, min(after.position + limit, end.position)
     if first > last:
         return []
-    rows = await stores.db.fetch(_BLOCKS, caller.project, session_number(session_id), first, last, size)
+    load = partial(stores.db.fetch, _BLOCKS, caller.project, session_number(session_id), first, last, size)
+    if not (rows := await load(LARGE_PAGE_BYTES)):
+        async with stores.large_pages.take(1):
+            rows = await load(_UNLIMITED)
     if not rows:  # It was deleted a moment ago.
         raise access.no_such_session()
     messages = blocks.unpack(session_id, map(blocks.Block._make, rows), first, last)

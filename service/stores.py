@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from service import database, engine
-from service.overload import SearchSlots
+from service.overload import Room, SearchSlots
 from service.settings import Settings
 
 
@@ -15,9 +15,10 @@ class Stores:
     db: database.Database
     engine: engine.Engine
     searches: SearchSlots
+    large_pages: Room
 
 
 @asynccontextmanager
 async def open_stores(settings: Settings) -> AsyncIterator[Stores]:
     async with database.connect(settings) as db, engine.connect(settings) as opensearch:
-        yield Stores(settings, db, opensearch, SearchSlots(settings.concurrent_searches))
+        yield Stores(settings, db, opensearch, SearchSlots(settings.concurrent_searches), Room(1))

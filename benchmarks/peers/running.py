@@ -28,7 +28,7 @@ from tests import harness
 
 
 class _Service(Process):
-    def __init__(self, folder: Path, addresses: Addresses, workers: int) -> None:
+    def __init__(self, name: str, folder: Path, addresses: Addresses, workers: int) -> None:
         self.port = free_port()
         command = [
             *(sys.executable, "-m", "uvicorn", "benchmarks.peers.service:app", "--workers", str(workers)),
@@ -36,7 +36,7 @@ class _Service(Process):
             *("--no-access-log", "--no-server-header", "--timeout-keep-alive", "75"),
         ]
         env = os.environ | {ADDRESSES_VARIABLE: msgspec.json.encode(addresses).decode()}
-        super().__init__("peers", command, folder, env=env, cwd=Path(__file__).parents[2])
+        super().__init__(f"{name}-service", command, folder, env=env, cwd=Path(__file__).parents[2])
 
     def is_ready(self) -> bool:
         return answers(self.port, "/healthz")
@@ -52,7 +52,8 @@ class Peers:
             opensearch_index=f"{opensearch_url.split(',')[0]}/{self._name}",
             meilisearch=f"http://{HOST}:{self._meilisearch_port}",
         )
-        self._service = _Service(kept.folder, self.addresses, workers)
+        # A process each: one that served them all would stay warmer than Backscroll's.
+        self._services = {name: _Service(name, kept.folder, self.addresses, workers) for name in PEERS}
         self.names: list[str] = []
         """Of those that are loaded and running."""
 
@@ -69,11 +70,12 @@ class Peers:
                     if name in self._kept.loads or self._load(name, load_seconds):
                         self.names.append(name)
                         stack.push(own.pop_all())
-            stack.enter_context(self._service)
+            for name in self.names:
+                stack.enter_context(self._services[name])
             yield self
 
     def connect(self, name: str, member: str) -> Connection:
-        return Connection(f"http://{HOST}:{self._service.port}/{name}", rows.key_of(member))
+        return Connection(f"http://{HOST}:{self._services[name].port}/{name}", rows.key_of(member))
 
     def drop(self) -> None:
         self._kept.forget(*PEERS)

@@ -2,9 +2,11 @@
 
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from service.reads import LARGE_PAGE_BYTES
 from service.wire.stretches import STRETCH_BYTES
 from tests.contract.support import contents, failure, read_prefix
 from tests.harness import session
@@ -80,3 +82,11 @@ def test_a_bad_field_of_a_context_is_named(ada):
     refused = ada.try_publish(session("one", "hello", context={"mood": 1}))
 
     assert failure(refused, 400)["field"] == "sessions[0].context.mood"
+
+
+def test_large_pages_that_are_read_at_once_take_turns_and_all_arrive_whole(ada):
+    large = "x" * 2 * LARGE_PAGE_BYTES
+    (one,) = ada.publish(session("one", "hello", large))
+
+    with ThreadPoolExecutor(6) as threads:
+        assert all(threads.map(lambda _: contents(ada, one) == ["hello", large], range(6)))
