@@ -58,8 +58,16 @@ class Bulk:
 
     async def finish(self) -> None:
         """Return once everything added is searchable."""
+        was_large = bool(self.in_flight)
         await self._wait(0)
+        if was_large and self._most_in_flight > 1:
+            # A refresh writes out one buffer after another, unless a request comes meanwhile and takes one over.
+            self.in_flight.add(asyncio.create_task(outlasting(self._refresh)))
         await self._send(self._body, self._held, refresh=True)
+        await self._wait(0)
+
+    async def _refresh(self) -> None:
+        await self._stores.engine.request("POST", f"{self._generation}/_refresh", patience=_PATIENCE)
 
     async def _dispatch(self) -> None:
         await self._wait(self._most_in_flight - 1)
@@ -88,7 +96,7 @@ class Bulk:
                 raise Overloaded("OpenSearch is too busy to take more documents. Try again shortly.")
             await self._handle_errors([item["index"].get("error", {}).get("type") for item in answer["items"]], held)
         if refresh and (answer["errors"] or not body):  # A request that changed nothing refreshes nothing.
-            await self._stores.engine.request("POST", f"{self._generation}/_refresh", patience=_PATIENCE)
+            await self._refresh()
 
     async def _handle_errors(self, causes: list[str | None], held: list[tuple[int, int]]) -> None:
         failed = [(cause, *one) for cause, one in zip(causes, held, strict=True) if cause not in (None, _NEWER_ALREADY)]

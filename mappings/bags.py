@@ -56,8 +56,14 @@ class Bags(NamedTuple):
         """Pour each bag into another, with its counts multiplied by a weight."""
         packed = np.sort((into[self.bags] << _BITS | self.words) << _BITS | self.counts * weights[self.bags])
         pairs, firsts = _runs(packed >> _BITS)
-        totals = np.concatenate([[0], (packed & _MASK).cumsum()])
-        return Bags(size, self.vocabulary, pairs >> _BITS, pairs & _MASK, np.diff(totals[firsts]))
+        return Bags(size, self.vocabulary, pairs >> _BITS, pairs & _MASK, _sums(packed & _MASK, firsts))
+
+    def lengths(self) -> Numbers:
+        return _sums(self.counts, self._firsts())
+
+    def _firsts(self) -> Numbers:
+        """Return where each bag's entries start, and the last one's end."""
+        return self.bags.searchsorted(np.arange(self.size + 1))
 
     def listed(self) -> pyarrow.Array:
         """Write each bag as its words, with a space after each."""
@@ -68,27 +74,30 @@ class Bags(NamedTuple):
         return self._written([f"|{count} " for count in range(self.counts.max(initial=0) + 1)], self.counts)
 
     def _written(self, suffixes: list[str], chosen: Numbers) -> pyarrow.Array:
-        in_turn = np.column_stack([self.words, chosen + len(self.vocabulary)]).ravel()
-        pieces = pyarrow.concat_arrays([self.vocabulary, strings(suffixes)]).take(in_turn)
-        return columns.joined(pieces, 2 * self.bags.searchsorted(np.arange(self.size + 1)))
+        in_turn = np.empty(2 * len(chosen), np.int32)
+        in_turn[::2], in_turn[1::2] = self.words, chosen + len(self.vocabulary)
+        pieces = compute.take(pyarrow.concat_arrays([self.vocabulary, strings(suffixes)]), in_turn, boundscheck=False)
+        return columns.joined(pieces, 2 * self._firsts())
 
 
-def count_words(texts: pyarrow.Array, no_word: str) -> Bags:
-    """Return a bag for each text, in which spaces follow every word. `no_word` is left out."""
+def count_words(texts: pyarrow.Array) -> Bags:
+    """Return a bag for each text, in which spaces follow every word."""
     text, offsets = columns.uncut(texts)
-    is_letter = np.concatenate([[False], text[: offsets[-1]] != _SPACE])
-    starts = (is_letter[1:] > is_letter[:-1]).nonzero()[0]
+    is_space = np.ones(offsets[-1] + 2, bool)
+    np.equal(text[: offsets[-1]], _SPACE, out=is_space[1:-1])
+    is_space[-1] = False
+    edges = (is_space[:-1] > is_space[1:]).nonzero()[0]
     # Cut with the spaces that follow them, words need not be copied, and only the distinct ones need trimming.
-    spaced = compute.dictionary_encode(columns.cut(text, np.append(starts, offsets[-1])))
+    spaced = compute.dictionary_encode(columns.cut(text, edges))
     trimmed = compute.dictionary_encode(compute.ascii_rtrim(spaced.dictionary, " "))
-    vocabulary = trimmed.dictionary
-    pairs = (np.arange(len(texts)) << _BITS).repeat(np.diff(starts.searchsorted(offsets)))
+    bits = len(trimmed.dictionary).bit_length()
+    narrow = np.int32 if len(texts) << bits < 2**31 else np.int64  # It sorts in half the time.
+    pairs = (np.arange(len(texts), dtype=narrow) << bits).repeat(np.diff(edges.searchsorted(offsets)))
     pairs |= compute.take(trimmed.indices, spaced.indices, boundscheck=False).to_numpy()
     pairs.sort()
-    pairs, firsts = _runs(pairs)
-    words = pairs & _MASK
-    bags = Bags(len(texts), vocabulary, pairs >> _BITS, words, np.diff(firsts))
-    return bags.where(words != compute.index(vocabulary, no_word).as_py())
+    distinct, firsts = _runs(pairs)
+    distinct = distinct.astype(np.int64)
+    return Bags(len(texts), trimmed.dictionary, distinct >> bits, distinct & 2**bits - 1, np.diff(firsts))
 
 
 def _runs(ordered: Numbers) -> tuple[Numbers, Numbers]:
@@ -97,3 +106,10 @@ def _runs(ordered: Numbers) -> tuple[Numbers, Numbers]:
     differs[1:-1] = ordered[1:] != ordered[:-1]
     firsts = differs.nonzero()[0]
     return ordered[firsts[:-1]], firsts
+
+
+def _sums(numbers: Numbers, firsts: Numbers) -> Numbers:
+    """Add up the numbers from each of `firsts` to the next."""
+    totals = np.zeros(len(numbers) + 1, np.int64)
+    numbers.cumsum(out=totals[1:])
+    return np.diff(totals[firsts])

@@ -72,16 +72,15 @@ class _Pieces:
         self.text += text.encode()
         self._origins.append(origins)
 
-    def by_bag(self, bag_by_origin: Numbers, size: int, between: str = "") -> pyarrow.Array:
-        """Join each bag's pieces, in order, with a space after each."""
+    def by_bag(self, bag_by_origin: Numbers, size: int) -> tuple[pyarrow.Array, Numbers]:
+        """Return the pieces, each with a space after it, sorted by bag, and the place of each bag's first."""
         text, bags = np.frombuffer(self.text, np.uint8), bag_by_origin[np.concatenate(self._origins)]
         ends = (text == 0).nonzero()[0]
         text[ends] = ord(" ")
         offsets = np.concatenate([[0], ends + 1])
         filled = (np.diff(offsets) > 1).nonzero()[0]
-        order = filled[bags[filled].argsort(kind="stable")]
-        pieces = columns.cut(text, offsets).take(order)
-        return columns.joined(pieces, bags[order].searchsorted(np.arange(size + 1)), between)
+        order = filled[bags[filled].astype(np.min_scalar_type(size)).argsort(kind="stable")]
+        return columns.cut(text, offsets).take(order), bags[order].searchsorted(np.arange(size + 1))
 
 
 class _Batch:
@@ -118,9 +117,10 @@ class _Batch:
         documents = np.arange(count).repeat([len(text.sources) for text in self.texts])
         sources = np.frombuffer(letters.translate(_SOURCE_BY_LETTER), np.uint8).astype(np.int64)
         bags, size = (sources * count + documents).repeat(2), len(SOURCES) * count
-        in_order = self._words.by_bag(bags, size, f"{_GAP} ")
-        words, named_words = count_words(in_order, _GAP).split(len(ROLES) * count)
-        pairs, named_pairs = count_words(self._pairs.by_bag(bags, size), _GAP).split(words.size)
+        pieces = self._words.by_bag(bags, size)
+        in_order = columns.joined(*pieces, f"{_GAP} ")
+        words, named_words = count_words(columns.joined(*pieces)).split(len(ROLES) * count)
+        pairs, named_pairs = count_words(columns.joined(*self._pairs.by_bag(bags, size))).split(words.size)
 
         stems, forms = _STEMS.of(words.vocabulary), words.vocabulary
         if np.diff(columns.uncut(forms)[1]).max(initial=0) > analysis.LONGEST_WORD:
@@ -131,7 +131,7 @@ class _Batch:
         into = np.tile(np.arange(count), len(ROLES))
         weights = np.repeat([fields.weight_of(role) for role in ROLES], count)
         merged, merged_pairs = (one.merged(count, into, weights) for one in (words, pairs))
-        lengths = np.bincount(words.bags, words.counts, words.size).reshape(-1, count).sum(axis=0).astype(int).tolist()
+        lengths = words.lengths().reshape(-1, count).sum(axis=0).tolist()
         fillers = strings(
             f"{_FILLER}|{(text.shortest - length) * DIALOGUE_WEIGHT}" if length < text.shortest else ""
             for text, length in zip(self.texts, lengths, strict=True)
