@@ -92,7 +92,7 @@ def count_words(texts: pyarrow.Array) -> Bags:
     trimmed = compute.dictionary_encode(compute.ascii_rtrim(spaced.dictionary, " "))
     bits = len(trimmed.dictionary).bit_length()
     narrow = np.int32 if len(texts) << bits < 2**31 else np.int64  # It sorts in half the time.
-    pairs = (np.arange(len(texts), dtype=narrow) << bits).repeat(np.diff(edges.searchsorted(offsets)))
+    pairs = (np.arange(len(texts)) << bits).astype(narrow).repeat(np.diff(edges.searchsorted(offsets)))
     pairs |= compute.take(trimmed.indices, spaced.indices, boundscheck=False).to_numpy()
     pairs.sort()
     distinct, firsts = _runs(pairs)
