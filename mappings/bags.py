@@ -3,7 +3,7 @@
 Counted one by one in Python, they would take half as long as the engine takes to index them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow
@@ -91,7 +91,8 @@ def count_words(texts: pyarrow.Array) -> Bags:
     spaced = compute.dictionary_encode(columns.cut(text, edges))
     trimmed = compute.dictionary_encode(compute.ascii_rtrim(spaced.dictionary, " "))
     bits = len(trimmed.dictionary).bit_length()
-    narrow = np.int32 if len(texts) << bits < 2**31 else np.int64  # It sorts in half the time.
+    # Narrow numbers sort in half the time.
+    narrow: type[np.signedinteger[Any]] = np.int32 if len(texts) << bits < 2**31 else np.int64
     pairs = (np.arange(len(texts)) << bits).astype(narrow).repeat(np.diff(edges.searchsorted(offsets)))
     pairs |= compute.take(trimmed.indices, spaced.indices, boundscheck=False).to_numpy()
     pairs.sort()

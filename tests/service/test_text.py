@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
+from random import Random
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mappings import analysis, fields, stems, text
+from mappings.columns import strings
 from mappings.text import Text, text_fields
 
 SHELF = fields.shelf_of(1)
@@ -68,9 +70,18 @@ def test_a_document_does_not_depend_on_those_that_are_counted_with_it(monkeypatc
     titles = ["東京", "plain", "camelCase", "C:\\new"]
     texts = [as_text([("user", f"word{n} runs " * n), ("title", titles[n % 4])], shortest=9) for n in range(40)]
     monkeypatch.setattr(text, "BYTES_AT_ONCE", 500)
-    monkeypatch.setattr(stems, "REMEMBERED_BYTES", 100)
 
     def tokens(document):
         return {name: sorted(field.split()) for name, field in document.items()}
 
     assert list(map(tokens, filled(texts))) == [tokens(*filled([one])) for one in texts]
+
+
+def test_stems_are_the_same_whether_their_words_are_new_remembered_or_forgotten(monkeypatch):
+    monkeypatch.setattr(stems, "FEW_WORDS", 2)
+    monkeypatch.setattr(stems, "REMEMBERED_BYTES", 80)
+    words = ["running", "runs", "ran", "cities", "city", "東", "x1", "flies", "agreed", "happily"]
+    memory, rng = stems.Stems(), Random(1)
+    for _ in range(50):
+        vocabulary = rng.sample(words, rng.randint(0, 6))
+        assert memory.of(strings(vocabulary)).to_pylist() == list(map(analysis.stem, vocabulary))
