@@ -16,7 +16,7 @@ from mappings import index
 from service import database
 from service.settings import Settings
 
-REINDEX_ROUNDS = 3
+REINDEX_ROUNDS = 5
 LOADS = {
     ours.NAME: "`backscroll import`",
     "opensearch": "`COPY` and bulk indexing of message documents",

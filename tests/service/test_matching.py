@@ -92,6 +92,14 @@ def test_the_mode_does_not_depend_on_sessions_that_the_caller_may_not_read(ada, 
     assert (ada.search("reservaton")["matchMode"], bob.search("reservaton")["matchMode"]) == ("all", "fuzzy")
 
 
+def test_a_typo_finds_every_near_spelling_however_many_there_are(ada):
+    spellings = [f"zorbl{letter}x" for letter in "abcdefghijklmnopqrstuvwxy"]
+    ada.publish(*(session(spelling, spelling) for spelling in spellings))
+    items = ada.search("zorblzx")["items"]
+
+    assert sorted(map(marked, items)) == [[spelling] for spelling in spellings]
+
+
 def test_a_typo_is_not_widened_by_a_word_that_the_caller_may_not_read(ada, bob):
     bob.publish(session("his", "deploy"))
     before = bob.search("deploymnets")

@@ -102,6 +102,13 @@ def test_a_preview_shows_the_passage_with_the_most_and_rarest_terms(ada):
     assert set(item["matchPreview"].strip("…").split()) <= set(f"{filler(27)} the hotel has a sauna".split())
 
 
+def test_a_lone_terms_preview_is_its_first_mention_as_typed_in_dialogue(ada):
+    ada.publish(session("a", {"role": "tool", "content": "sauna"}, "two saunas", "a sauna", "sauna, sauna"))
+    (item,) = ada.search("sauna")["items"]
+
+    assert (item["matchPreview"], item["match"]["position"]) == ("a sauna", 3)
+
+
 def test_a_preview_is_found_megabytes_into_a_message(ada):
     ada.publish(session("a", "hi", "hello", f"{filler(3_000_000)} 🦭 the Walrüs {filler(1_000_000)}", "bye"))
     (item,) = ada.search("walrus")["items"]
