@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from service import parsing
 from service.errors import Invalid, TooLarge
 from service.wire import limits, requests
 
@@ -21,12 +22,15 @@ _Outline = msgspec.defstruct("Outline", [("sessions", _Sessions | None, None)], 
 
 
 def check(body: bytearray) -> None:
+    """Of a field that is given twice, only the last is looked at."""
     if len(body) <= _HARMLESS_BYTES:
         return
     try:
-        outline: Any = msgspec.json.decode(body, type=_Outline)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return  # Decoding says what is wrong.
+        outline: Any = parsing.decode(body, _Outline)
+    except parsing.Malformed:
+        raise
+    except Invalid:
+        return  # Its own model names the fault better.
     sessions = list(filter(None, msgspec.structs.astuple(outline.sessions))) if outline.sessions else []
     check_count(len(sessions))
     for path, fields in (("", outline), *((f"sessions[{at}].", session) for at, session in enumerate(sessions))):

@@ -7,7 +7,6 @@ from typing import TypeVar
 import msgspec
 
 from service.errors import Invalid
-from service.wire.text import mend_escapes
 from service.wire.times import to_millis
 
 Model = TypeVar("Model", bound=msgspec.Struct)
@@ -21,10 +20,6 @@ _QUOTED_LENGTH = 200
 
 class Malformed(Invalid):
     """It is no JSON at all."""
-
-
-def from_json(body: bytearray, model: type[Model]) -> Model:
-    return decode(mend_escapes(body), model)
 
 
 def decode(json: bytes | bytearray | memoryview, shape: type[Value], field: str = "", first: int = 0) -> Value:

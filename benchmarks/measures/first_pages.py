@@ -134,19 +134,22 @@ def _report_times(title: str, systems: list[str], by_kind: dict[str, dict[str, l
         means.append(" / ".join(report.milliseconds(geometric_mean(map(rank, times))) for rank in (p50, p99)))
         if system in peers:
             means.append(" / ".join(report.ratio(geometric_mean(one)) for one in zip(*leads[system], strict=True)))
-    found = ["the same, where the peer finds something", ""]
+    found = ["the same, without the peer's empty answers", ""]
     for peer in peers:
-        found += ["", report.ratio(_lead_where_found([(one[ours.NAME], one[peer]) for one in by_kind.values()]))]
+        found += ["", _lead_where_found([(one[ours.NAME], one[peer]) for one in by_kind.values()])]
     header = ["Class", ours.NAME, *(column for peer in peers for column in (peer, "Lead"))]
     note = "p50 / p99 in ms. The lead is the peer's time over Backscroll's. Target: 2× OpenSearch and 10× the others."
     report.table(title, header, [*rows, means, found], note)
 
 
-def _lead_where_found(classes: list[tuple[list[Sample], list[Sample]]]) -> float:
+def _lead_where_found(classes: list[tuple[list[Sample], list[Sample]]]) -> str:
     """At p50. Where a peer answers with nothing, Backscroll goes on to typos and to any word."""
-    kept = ([pair for pair in zip(*samples, strict=False) if pair[1].results] for samples in classes)
+    kept = (
+        [pair for pair in zip(*samples, strict=False) if pair[1].results or pair[1].timed_out] for samples in classes
+    )
     medians = ([p50(_seconds(list(side))) for side in zip(*pairs, strict=True)] for pairs in kept if pairs)
-    return geometric_mean([theirs / own for own, theirs in medians])
+    leads = [theirs / own for own, theirs in medians]
+    return report.ratio(geometric_mean(leads)) if leads else ""
 
 
 def _report_results(title: str, systems: list[str], by_kind: dict[str, dict[str, list[Sample]]]) -> None:

@@ -16,6 +16,7 @@ from service.overload import Room
 from service.parsing import Model
 from service.stores import Stores
 from service.wire import limits
+from service.wire.text import mend_escapes
 
 LIST_PARAMETERS = ("sourceType", "role")
 BODY_SECONDS = 120
@@ -75,8 +76,8 @@ async def body(request: Request, model: type[Model], limit: int = limits.REQUEST
                     raise _too_large(limit)
     except (TimeoutError, ClientDisconnect):
         raise Invalid("body", f"it did not arrive whole within {BODY_SECONDS} s. Send it again, or send less") from None
-    outlines.check(received)
-    return parsing.from_json(received, model)
+    outlines.check(mend_escapes(received))
+    return parsing.decode(received, model)
 
 
 def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

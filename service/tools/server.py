@@ -21,6 +21,7 @@ from service.rest import calls
 from service.rest.envelope import explain
 from service.tools.results import Json, Results
 from service.tools.session_tools import TOOLS, SessionTool, ToolCall
+from service.wire.text import mend_escapes
 
 _INSTRUCTIONS = (
     "Backscroll searches a team's retained chat and agent sessions. Find sessions with `search`, then read one with "
@@ -85,7 +86,8 @@ class McpEndpoint:
                 raise Invalid("name", f"there is no such tool. The tools are {', '.join(TOOLS)}")
             tool = TOOLS[params.name]
             request.scope["operation"] = f"mcp_{params.name}"
-            arguments = parsing.from_json(bytearray(msgspec.json.encode(params.arguments or {})), tool.arguments)
+            sent = mend_escapes(bytearray(msgspec.json.encode(params.arguments or {})))
+            arguments = parsing.decode(sent, tool.arguments)
             return await tool.run(
                 ToolCall(calls.stores(request), request.scope["caller"], calls.view(request), results), arguments
             )

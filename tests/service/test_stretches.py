@@ -75,7 +75,10 @@ def test_the_longest_readers_that_are_allowed_are_taken_however_they_are_escaped
 
 
 def test_too_many_sessions_are_refused_before_they_are_read(ada):
-    assert failure(ada.try_publish(*[{"chatSessionId": 7}] * 200_000), 413)["field"] == "sessions"
+    body = json.dumps({"sessions": [{"chatSessionId": 7, "title": "half an emoji: \ud83d"}] * 100_000})
+
+    assert failure(ada.request("POST", "/publications", content=body), 413)["field"] == "sessions"
+    assert failure(ada.request("POST", "/publications", content=body[:-1]), 400)["field"] == "body"
 
 
 def test_a_bad_field_of_a_context_is_named(ada):
