@@ -26,34 +26,47 @@ _PATIENCE = 12
 _NEWER_ALREADY = "version_conflict_engine_exception"
 _REFUSALS = {"mapper_parsing_exception", "illegal_argument_exception", "strict_dynamic_mapping_exception"}
 
-_ENCODER = msgspec.json.Encoder()
+_ACTION = b'{"index":{"_id":"%s","version":%d,"version_type":"external_gte"}}\n'
+_encode = msgspec.json.Encoder().encode
 
 
-def encode(project: int, document: Document, body: bytearray) -> None:
-    """Append a document's two lines of a bulk request. Its version keeps a stale writer from replacing a newer one."""
-    document.fields[fields.SLOT], document.fields[fields.SEQUENCE] = document.slot, document.version
-    document.fields[fields.NUMBER] = fields.number_in(document.slot)
-    identity = documents.document_id(project, document.slot).encode()
-    body += b'{"index":{"_id":"%s","version":%d,"version_type":"external_gte"}}\n' % (identity, document.version)
-    _ENCODER.encode_into(document.fields, body, -1)
-    body[-1:] = document.text  # In place of the closing brace.
-    body += b"}\n"
+class Body:
+    """A bulk request. It is kept in pieces, so that each is copied once."""
+
+    def __init__(self, project: int) -> None:
+        self._project = project
+        self._pieces: list[bytes | memoryview] = []
+        self.size = 0
+        self.held: list[tuple[int, int]] = []
+        """Each document's slot and version."""
+
+    def add(self, document: Document) -> None:
+        """A document's version keeps a stale writer from replacing a newer one."""
+        slot, version, described = document.slot, document.version, document.fields
+        described[fields.SLOT], described[fields.SEQUENCE] = slot, version
+        described[fields.NUMBER] = fields.number_in(slot)
+        start = _ACTION % (documents.document_id(self._project, slot).encode(), version) + _encode(described)[:-1]
+        self._pieces += start, document.text, b"}\n"  # The text's fields go before the closing brace.
+        self.size += len(start) + len(document.text)
+        self.held.append((slot, version))
+
+    def take(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
 
 
 class Bulk:
     def __init__(self, stores: Stores, generation: str, project: int, most_in_flight: int) -> None:
         self._stores, self._generation, self._project = stores, generation, project
-        self._body = bytearray()
-        self._held: list[tuple[int, int]] = []
+        self._body = Body(project)
         self._most_in_flight = most_in_flight
         self.in_flight: set[asyncio.Task[None]] = set()
 
     async def add(self, document: Document) -> None:
-        encode(self._project, document, self._body)
-        self._held.append((document.slot, document.version))
-        if len(self._body) >= REQUEST_BYTES:
+        self._body.add(document)
+        if self._body.size >= REQUEST_BYTES:
             await self._dispatch()
-        if len(self._held) % _DOCUMENTS_AT_A_STRETCH == 0:
+        if len(self._body.held) % _DOCUMENTS_AT_A_STRETCH == 0:
             await asyncio.sleep(0)  # Lets the request in flight, and other projects, move on.
 
     async def finish(self) -> None:
@@ -63,7 +76,7 @@ class Bulk:
         if was_large and self._most_in_flight > 1:
             # A refresh writes out one buffer after another, unless a request comes meanwhile and takes one over.
             self.in_flight.add(asyncio.create_task(outlasting(self._refresh)))
-        await self._send(self._body, self._held, refresh=True)
+        await self._send(self._body.take(), self._body.held, refresh=True)
         await self._wait(0)
 
     async def _refresh(self) -> None:
@@ -71,8 +84,8 @@ class Bulk:
 
     async def _dispatch(self) -> None:
         await self._wait(self._most_in_flight - 1)
-        self.in_flight.add(asyncio.create_task(self._send(self._body, self._held, refresh=False)))
-        self._body, self._held = bytearray(), []
+        self.in_flight.add(asyncio.create_task(self._send(self._body.take(), self._body.held, refresh=False)))
+        self._body = Body(self._project)
 
     async def _wait(self, left_in_flight: int) -> None:
         while len(self.in_flight) > left_in_flight:
@@ -81,10 +94,10 @@ class Bulk:
                 self.in_flight.remove(request)
                 request.result()
 
-    async def _send(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
+    async def _send(self, body: bytes, held: list[tuple[int, int]], *, refresh: bool) -> None:
         await outlasting(partial(self._send_once, body, held, refresh=refresh))
 
-    async def _send_once(self, body: bytearray, held: list[tuple[int, int]], *, refresh: bool) -> None:
+    async def _send_once(self, body: bytes, held: list[tuple[int, int]], *, refresh: bool) -> None:
         # Without require_alias, a write to a lost index would create one with a guessed mapping.
         options = f"routing={self._project}&require_alias=true&filter_path=errors,items.*.error.type,items.*.status"
         answer: Json = {"errors": False}
@@ -100,7 +113,7 @@ class Bulk:
 
     async def _handle_errors(self, causes: list[str | None], held: list[tuple[int, int]]) -> None:
         failed = [(cause, *one) for cause, one in zip(causes, held, strict=True) if cause not in (None, _NEWER_ALREADY)]
-        stand_ins = bytearray()
+        stand_ins = Body(self._project)
         for cause, slot, version in failed:
             if cause == "index_not_found_exception":
                 raise IndexMissing("The index is gone.")
@@ -112,9 +125,9 @@ class Bulk:
                 *(self._generation, self._project, fields.number_in(slot), cause),
             )
             # The project moves on without it. An older document must not stay, with access that no longer holds.
-            encode(self._project, documents.tombstone(self._project, slot, version), stand_ins)
-        if stand_ins:
-            await self._send(stand_ins, [(slot, -1) for _, slot, _ in failed], refresh=False)
+            stand_ins.add(documents.tombstone(self._project, slot, version))
+        if stand_ins.held:
+            await self._send(stand_ins.take(), [(slot, -1) for _, slot, _ in failed], refresh=False)
 
 
 @asynccontextmanager

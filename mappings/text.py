@@ -64,17 +64,20 @@ class _Pieces:
     """Folded text, with a boundary after each piece: a name, a content, or a word in its other reading."""
 
     def __init__(self) -> None:
-        self.text = bytearray()
+        self.size = 0
+        self._texts: list[bytes] = []
         self._origins = [np.arange(0)]
 
     def add(self, text: str, origins: Numbers) -> None:
         """`origins` say, for each piece, from which of the batch's names and contents it was read."""
-        self.text += text.encode()
+        self._texts.append(text.encode())
+        self.size += len(self._texts[-1])
         self._origins.append(origins)
 
     def by_bag(self, bag_by_origin: Numbers, size: int) -> tuple[pyarrow.Array, Numbers]:
         """Return the pieces, each with a space after it, sorted by bag, and the place of each bag's first."""
-        text, bags = np.frombuffer(self.text, np.uint8), bag_by_origin[np.concatenate(self._origins)]
+        text = np.frombuffer(bytearray().join(self._texts), np.uint8)
+        bags = bag_by_origin[np.concatenate(self._origins)]
         ends = (text == 0).nonzero()[0]
         text[ends] = ord(" ")
         offsets = np.concatenate([[0], ends + 1])
@@ -93,7 +96,7 @@ class _Batch:
 
     @property
     def size(self) -> int:
-        return len(self._words.text) + len(self._pairs.text)
+        return self._words.size + self._pairs.size
 
     def add(self, texts: list[Text]) -> None:
         first, self._origins = self._origins, self._origins + 2 * sum([len(text.sources) for text in texts])

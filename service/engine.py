@@ -43,7 +43,7 @@ class Engine:
         self._nodes = [url.strip().rstrip("/") for url in settings.opensearch_url.split(",")]
         self._seconds = settings.opensearch_timeout
 
-    async def request(self, method: str, path: str, body: Json | bytearray | None = None, *, patience: int = 1) -> Any:
+    async def request(self, method: str, path: str, body: Json | bytes | None = None, *, patience: int = 1) -> Any:
         """Send a request that is safe to repeat, to the next node if one is down. `patience` multiplies the timeout."""
         data = msgspec.json.encode(body) if isinstance(body, dict) else body
         timeout = aiohttp.ClientTimeout(total=self._seconds * patience, sock_connect=2)

@@ -144,9 +144,8 @@ def _report_times(title: str, systems: list[str], by_kind: dict[str, dict[str, l
 
 def _lead_where_found(classes: list[tuple[list[Sample], list[Sample]]]) -> str:
     """At p50. Where a peer answers with nothing, Backscroll goes on to typos and to any word."""
-    kept = (
-        [pair for pair in zip(*samples, strict=False) if pair[1].results or pair[1].timed_out] for samples in classes
-    )
+    paired = (zip(*samples, strict=False) for samples in classes)
+    kept = ([(own, theirs) for own, theirs in pairs if theirs.results or theirs.timed_out] for pairs in paired)
     medians = ([p50(_seconds(list(side))) for side in zip(*pairs, strict=True)] for pairs in kept if pairs)
     leads = [theirs / own for own, theirs in medians]
     return report.ratio(geometric_mean(leads)) if leads else ""

@@ -70,17 +70,17 @@ def reindex(bench: Bench) -> None:
 async def _write_requests(settings: Settings, project: int, last: int, folder: Path) -> list[Path]:
     """Build the bulk requests ahead, so that the bare load pays for nothing but the engine."""
     files: list[Path] = []
-    body = bytearray()
 
-    def write() -> None:
+    def write(body: bulk.Body) -> bulk.Body:
         files.append(folder / str(len(files)))
-        files[-1].write_bytes(body)
-        body.clear()
+        files[-1].write_bytes(body.take())
+        return bulk.Body(project)
 
+    body = bulk.Body(project)
     async with database.connect(settings) as db:
         async for document in documents.produce(db, project, range(1, last + 1)):
-            if len(body) >= bulk.REQUEST_BYTES:
-                write()
-            bulk.encode(project, document, body)
-    write()
+            if body.size >= bulk.REQUEST_BYTES:
+                body = write(body)
+            body.add(document)
+    write(body)
     return files
