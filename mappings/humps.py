@@ -11,13 +11,14 @@ import stringzilla
 
 from mappings.letters import BOUNDARY, Table, find_all, to_codes
 
-_SHAPES = {"A": r"\p{Lu}", "a": r"\p{Ll}", "0": r"\d", "x": r"[\p{L}\p{N}\p{M}]", " ": r"(?s)."}
+_CLASSES = {"A": r"\p{Lu}", "a": r"\p{Ll}", "0": r"\d", "x": r"[\p{L}\p{N}\p{M}]", " ": r"(?s)."}
+_SHAPES = {shape: regex.compile(pattern) for shape, pattern in _CLASSES.items()}
 _HUMPS = (b"aA", b"0A", b"AAaa")
 """The second character of each is a hump."""
 
 
 def _shape_of(character: str) -> int:
-    return next(ord(shape) for shape, pattern in _SHAPES.items() if regex.match(pattern, character))
+    return next(ord(shape) for shape, pattern in _SHAPES.items() if pattern.match(character))
 
 
 _SHAPE = Table(_shape_of)
