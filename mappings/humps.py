@@ -33,7 +33,7 @@ def _shape(text: str) -> bytes:
 
 
 def find(text: str) -> list[int]:
-    return _find_in(_shape(text))
+    return _find_in(_shape(text)) if _SHAPES["A"].search(text, 1) else []
 
 
 def _find_in(shape: bytes) -> list[int]:

@@ -4,6 +4,7 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import aiohttp
@@ -46,7 +47,7 @@ class Engine:
     async def request(self, method: str, path: str, body: Json | bytes | None = None, *, patience: int = 1) -> Any:
         """Send a request that is safe to repeat, to the next node if one is down. `patience` multiplies the timeout."""
         data = msgspec.json.encode(body) if isinstance(body, dict) else body
-        timeout = aiohttp.ClientTimeout(total=self._seconds * patience, sock_connect=2)
+        timeout = _timeout(self._seconds * patience)
         nodes = list(self._nodes)
         # One node gets a second try as well: it may have closed a connection that we still held.
         for node in [*nodes, nodes[0]]:
@@ -68,6 +69,11 @@ class Engine:
         if answer["timed_out"]:
             raise Unavailable("OpenSearch ran out of time. Try again, or narrow the search.")
         return answer
+
+
+@cache
+def _timeout(seconds: float) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(total=seconds, sock_connect=2)
 
 
 def _read(status: int, body: bytes) -> Any:

@@ -8,6 +8,7 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from service import projects
 from service.items import View
@@ -82,11 +83,12 @@ class Operations(dict[str, dict[str, Operation]]):
         return register
 
     def routes(self) -> list[Route]:
-        return [_route(path, by_method) for path, by_method in self.items()]
+        return [Route(path, _Methods(by_method), methods=list(by_method)) for path, by_method in self.items()]
 
 
-def _route(path: str, by_method: dict[str, Operation]) -> Route:
-    async def endpoint(request: Request) -> Response:
-        return await by_method["GET" if request.method == "HEAD" else request.method].serve(request)
+class _Methods(dict[str, Operation]):
+    """The application at one path."""
 
-    return Route(path, endpoint, methods=list(by_method))
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self["GET" if scope["method"] == "HEAD" else scope["method"]].serve(Request(scope, receive))
+        await response(scope, receive, send)

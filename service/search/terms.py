@@ -73,14 +73,14 @@ class Plan:
 
     def __init__(self, q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> None:
         self._terms = terms = read_terms(q)
-        excluded = _distinct(read_terms(exclude))
-        words = tuple(analysis.plain_words(analysis.readable(q)))
+        excluded = _distinct(read_terms(exclude)) if exclude else []
         self._is_question = len(terms) > MOST_KEYWORDS or any(_QUESTION_RUN.search(fold(one.text)) for one in terms)
         self._falls_back = asked == "auto" and bool(terms) and not self._is_question
         if asked == "any" or (asked == "auto" and self._is_question):
+            words = _all_words(q)
             self.first = self._any(excluded, words if len(terms) > 1 or len(words) > 2 else ())
         else:
-            self.first = Match("all", _stretches(terms), [], excluded, words if len(terms) > 1 else ())
+            self.first = Match("all", _stretches(terms), [], excluded, _all_words(q) if len(terms) > 1 else ())
 
     def __iter__(self) -> Iterator[Match]:
         yield self.first
@@ -96,6 +96,10 @@ class Plan:
         characters = dict.fromkeys(word for term in loose if term.kind == "pair" for word in term.words)
         hints = [Term("word", ((character,),)) for character in characters]
         return Match("any", quoted, _distinct(loose), excluded, whole, tuple(hints))
+
+
+def _all_words(text: str) -> Words:
+    return tuple(analysis.plain_words(analysis.readable(text)))
 
 
 def _plain_terms(chunks: Iterable[str], *, prefixes: bool) -> Iterator[Term]:
