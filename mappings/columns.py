@@ -1,6 +1,7 @@
 """Arrays of strings, put together without a Python object for each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -38,3 +39,13 @@ def joined(pieces: pyarrow.Array, firsts: Numbers, between: str = "") -> pyarrow
         return compute.binary_join(pyarrow.ListArray.from_arrays(firsts.astype(np.int32), pieces), between)
     text, offsets = uncut(pieces)
     return cut(text, offsets[firsts])
+
+
+def as_json(filled: Mapping[str, list[pyarrow.Array]]) -> Iterator[memoryview]:
+    """Yield each row's fields that have text, with a comma before each. They must hold nothing that JSON escapes."""
+    in_turn = []
+    for name, stretches in filled.items():
+        has_text = sum(np.diff(uncut(column)[1]) for column in stretches) > 0
+        in_turn += [compute.if_else(has_text, f',"{name}":"', ""), *stretches, compute.if_else(has_text, '"', "")]
+    text, offsets = uncut(compute.binary_join_element_wise(*in_turn, ""))
+    return (text.data[start:end] for start, end in pairwise(offsets.tolist()))

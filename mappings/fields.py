@@ -5,12 +5,18 @@ prefixes, and its stems. The roles are also merged, with counts, so that an ordi
 and one for its typed form. A role's own stems serve only a role filter, and leave out those that are among its words.
 """
 
-from typing import Final, NamedTuple
+from typing import Final, Literal, NamedTuple, get_args
 
-ROLES: Final = ("user", "assistant", "tool", "system")
+Role = Literal["user", "assistant", "tool", "system"]
+
+ROLES: Final[tuple[Role, ...]] = get_args(Role)
 TITLE: Final = "title"
 OPENING: Final = "opening"
 SOURCES: Final = (*ROLES, TITLE, OPENING)
+
+LETTERS: Final = {"user": "u", "assistant": "a", "tool": "t", "system": "s", TITLE: "T", OPENING: "O"}
+"""What stands for each source in a string with a letter for each message. The roles' letters are stored."""
+ROLE_BY_LETTER: Final = {LETTERS[role]: role for role in ROLES}
 
 DIALOGUE_WEIGHT: Final = 3
 SHELVES = 64

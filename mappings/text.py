@@ -1,18 +1,18 @@
 """Fills documents' text fields. The words are analyzed here, and the engine only splits them at spaces."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby, islice, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 
 import msgspec
 import numpy as np
 import pyarrow
-from pyarrow import compute
 
 from mappings import analysis, columns, fields
 from mappings.bags import Bags, count_words
 from mappings.columns import Numbers, strings
-from mappings.fields import DIALOGUE_WEIGHT, ROLES, SOURCES
+from mappings.fields import DIALOGUE_WEIGHT, LETTERS, ROLES, SOURCES
 from mappings.letters import BOUNDARY, fold
+from mappings.pieces import Pieces
 from mappings.stems import Stems
 
 BYTES_AT_ONCE = 2_500_000
@@ -22,8 +22,7 @@ _TEXTS_IN_A_RUN = 16
 # No query holds these, so a phrase cannot cross the first, and the second adds only length.
 _GAP = "|"
 _FILLER = "_"
-_LETTERS = {source: source[0] if source in ROLES else source[0].upper() for source in SOURCES}
-_SOURCE_BY_LETTER = bytes.maketrans("".join(_LETTERS.values()).encode(), bytes(range(len(SOURCES))))
+_SOURCE_BY_LETTER = bytes.maketrans("".join(map(LETTERS.__getitem__, SOURCES)).encode(), bytes(range(len(SOURCES))))
 _STEMS = Stems()
 
 
@@ -33,12 +32,12 @@ class Text(msgspec.Struct, frozen=True, gc=False):
     messages: bytes = b""
     """A name and a content for each, and a boundary after both."""
     sources: str = ""
-    """A letter for each message: its role's first."""
+    """The letter of each message's source."""
     shortest: int = 0
     """A transcript of fewer words is scored as if it had so many."""
 
     def plus(self, source: str, content: bytes) -> "Text":
-        return Text(b"%s\0%s\0" % (self.messages, content), self.sources + _LETTERS[source], self.shortest)
+        return Text(b"%s\0%s\0" % (self.messages, content), self.sources + LETTERS[source], self.shortest)
 
 
 def text_fields(project: int, texts: Iterable[Text]) -> Iterator[memoryview]:
@@ -47,10 +46,10 @@ def text_fields(project: int, texts: Iterable[Text]) -> Iterator[memoryview]:
     for run in _runs(texts):
         batch.add(run)
         if batch.size > BYTES_AT_ONCE:
-            yield from _as_json(batch.fill(shelf))
+            yield from columns.as_json(batch.fill(shelf))
             batch = _Batch()
     if batch.texts:
-        yield from _as_json(batch.fill(shelf))
+        yield from columns.as_json(batch.fill(shelf))
 
 
 def _runs(texts: Iterable[Text]) -> Iterator[list[Text]]:
@@ -60,38 +59,12 @@ def _runs(texts: Iterable[Text]) -> Iterator[list[Text]]:
             yield run
 
 
-class _Pieces:
-    """Folded text, with a boundary after each piece: a name, a content, or a word in its other reading."""
-
-    def __init__(self) -> None:
-        self.size = 0
-        self._texts: list[bytes] = []
-        self._origins = [np.arange(0)]
-
-    def add(self, text: str, origins: Numbers) -> None:
-        """`origins` say, for each piece, from which of the batch's names and contents it was read."""
-        self._texts.append(text.encode())
-        self.size += len(self._texts[-1])
-        self._origins.append(origins)
-
-    def by_bag(self, bag_by_origin: Numbers, size: int) -> tuple[pyarrow.Array, Numbers]:
-        """Return the pieces, each with a space after it, sorted by bag, and the place of each bag's first."""
-        text = np.frombuffer(bytearray().join(self._texts), np.uint8)
-        bags = bag_by_origin[np.concatenate(self._origins)]
-        ends = (text == 0).nonzero()[0]
-        text[ends] = ord(" ")
-        offsets = np.concatenate([[0], ends + 1])
-        filled = (np.diff(offsets) > 1).nonzero()[0]
-        order = filled[bags[filled].astype(np.min_scalar_type(size)).argsort(kind="stable")]
-        return columns.cut(text, offsets).take(order), bags[order].searchsorted(np.arange(size + 1))
-
-
 class _Batch:
     """Documents that are counted together. There is a bag for each source and document, the first source's first."""
 
     def __init__(self) -> None:
         self.texts: list[Text] = []
-        self._words, self._pairs = _Pieces(), _Pieces()
+        self._words, self._pairs = Pieces(), Pieces()
         self._origins = 0
 
     @property
@@ -152,13 +125,3 @@ class _Batch:
 
 def _as_dialogue(bags: Bags) -> Bags:
     return bags._replace(counts=bags.counts * DIALOGUE_WEIGHT)
-
-
-def _as_json(filled: Mapping[str, list[pyarrow.Array]]) -> Iterator[memoryview]:
-    """Folded text holds nothing that JSON escapes. A document's empty fields are left out."""
-    in_turn = []
-    for name, stretches in filled.items():
-        has_text = sum(np.diff(columns.uncut(column)[1]) for column in stretches) > 0
-        in_turn += [compute.if_else(has_text, f',"{name}":"', ""), *stretches, compute.if_else(has_text, '"', "")]
-    text, offsets = columns.uncut(compute.binary_join_element_wise(*in_turn, ""))
-    return (text.data[start:end] for start, end in pairwise(offsets.tolist()))

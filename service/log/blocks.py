@@ -13,16 +13,14 @@ from typing import NamedTuple
 
 import msgspec
 
+from mappings.fields import ROLE_BY_LETTER
 from service.log.incoming import DIGEST_BYTES, Extra, Messages
 from service.log.rows import Session
 from service.wire import stretches
 from service.wire.answers import MessageEvent
-from service.wire.common import Role
 
 PART_BYTES = 16 * 1024
 LAP_BYTES = 2 * 1024
-
-ROLE_BY_LETTER: dict[str, Role] = {"u": "user", "a": "assistant", "t": "tool", "s": "system"}
 
 _CUT_SLACK_BYTES = 512
 # The last of each before a cut, best first: white space, punctuation, the start of a character.
@@ -39,7 +37,7 @@ class Block(NamedTuple):
     size: int
     lap: int
     roles: str
-    """The first letter of each message's role."""
+    """The letter of each message's role."""
     times: list[int]
     digests: bytes
     extras: bytes | None

@@ -39,8 +39,8 @@ async def differs(write: Write, session: Session, context: Raw) -> bool:
     """Compare with the session's context now. It is done as JSON, since to Python 1 and true are equal."""
     statement = f"SELECT {as_of('$1', '$2', '$3')}"
     current = decode(await write.connection.fetchval(statement, session.project, session.number, write.head))
-    both = (_DECODER.decode(context), current)
-    return len({msgspec.json.encode(one, order="deterministic") for one in both}) > 1
+    encode = msgspec.json.Encoder(order="deterministic").encode
+    return encode(_DECODER.decode(context)) != encode(current)
 
 
 async def record(write: Write, contexts: Sequence[tuple[Session, int, Raw]]) -> None:

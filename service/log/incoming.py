@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Raw
 from xxhash import xxh3_64_digest
 
+from mappings.fields import LETTERS
 from service import parsing
 from service.errors import TooLarge
 from service.wire import limits, requests, stretches
@@ -46,7 +47,7 @@ class Messages:
 
     def __init__(self) -> None:
         self.roles = ""
-        """The first letter of each."""
+        """The letter of each."""
         self.times = array("q")
         self.digests = bytearray()
         """Of what makes two messages at one position the same: role and content."""
@@ -65,7 +66,7 @@ class Messages:
                 yield index, self.extras[offsets[index] : offsets[index + 1]]
 
     def extend(self, messages: Sequence[requests.NewMessage], field: str, now: int) -> None:
-        self.roles += "".join([message.role[0] for message in messages])
+        self.roles += "".join([LETTERS[message.role] for message in messages])
         text, times = self.text, self.times
         for message in messages:
             text += message.name.encode() + b"\0" if message.name else b"\0"
@@ -74,7 +75,7 @@ class Messages:
                 _append_large(text, message.content, f"{field}[{len(times)}].content")
             else:
                 text += message.content.encode()
-            self.digests += xxh3_64_digest(memoryview(text)[start:], ord(message.role[0]))
+            self.digests += xxh3_64_digest(memoryview(text)[start:], ord(LETTERS[message.role]))
             text += b"\0"
             self.text_offsets.append(len(text))
             if message.usage or message.evidence or message.name == "":
@@ -92,8 +93,9 @@ def read_messages(sent: Raw, field: str, now: int) -> Messages:
         try:
             decoded = parsing.decode(stretch, shape, field, len(messages))
         except parsing.Malformed:
-            # It may have been cut within a message, at something that looks like the next. That is then the fault.
-            decoded = parsing.decode(b"%s,%s" % (stretch[:-1], next(cut, b"[]")[1:]), shape, field, len(messages))
+            # It was cut within a message, at something that looks like the next. That is then the fault.
+            longer = b"%s,%s" % (stretch[:-1], next(cut, b"[]")[1:])
+            decoded = parsing.decode(longer, list[requests.NewMessage], field, len(messages))
         messages.extend(decoded, field, now)
     return messages
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from mappings.fields import LETTERS
 from service.log import blocks
 from service.log.incoming import DIGEST_BYTES, Extra, Messages
 from service.log.rows import Session
@@ -85,8 +86,8 @@ def _count(session: Session, position: int, messages: Messages, first: int) -> N
     latest = max(memoryview(messages.times)[first:])
     session.last_activity_at = max(latest, session.last_activity_at) if session.message_count else latest
     session.message_count = position + len(messages) - 1
-    session.user_messages += messages.roles.count("u", first)
-    session.tool_calls += messages.roles.count("t", first)
+    session.user_messages += messages.roles.count(LETTERS["user"], first)
+    session.tool_calls += messages.roles.count(LETTERS["tool"], first)
     for _, extra in messages.extras_in(first, len(messages)):
         if (usage := _EXTRA.decode(extra).usage) is None:
             continue
@@ -94,7 +95,7 @@ def _count(session: Session, position: int, messages: Messages, first: int) -> N
             session.input_tokens = (session.input_tokens or 0) + usage.input_tokens
         if usage.output_tokens is not None:
             session.output_tokens = (session.output_tokens or 0) + usage.output_tokens
-    if session.opening_position is None and (index := messages.roles.find("u", first)) >= 0:
+    if session.opening_position is None and (index := messages.roles.find(LETTERS["user"], first)) >= 0:
         session.opening_position, session.opening_preview = position + index, _opening_preview(messages, index)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mappings import fields
-from service.log.blocks import ROLE_BY_LETTER, Excerpt
+from service.log.blocks import Excerpt
 from service.search import previews
 from service.search.closeness import Closeness, Located
 from service.search.occurrences import Offsets, Scan, joined
@@ -68,7 +68,7 @@ class Passages:
             readable = self._scan.readable.get(owner) or excerpt.text.decode()
             text, highlights = previews.cut(readable, limits, spans, anchor - first)
             position = excerpt.position + message - first_messages[owner]
-            cut[owner] = text, Match(position, ROLE_BY_LETTER[self._letters[message]], highlights)
+            cut[owner] = text, Match(position, fields.ROLE_BY_LETTER[self._letters[message]], highlights)
         return cut
 
     def _best(self) -> Offsets:
@@ -87,5 +87,5 @@ class Passages:
 def _weights_by_letter(roles: tuple[str, ...]) -> NDArray[np.float64]:
     weights = np.zeros(128)
     for role in roles:
-        weights[ord(role[0])] = fields.weight_of(role) / fields.DIALOGUE_WEIGHT
+        weights[ord(fields.LETTERS[role])] = fields.weight_of(role) / fields.DIALOGUE_WEIGHT
     return weights

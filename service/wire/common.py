@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from mappings import fields
 from service.wire import limits
 
-Role = Literal["user", "assistant", "tool", "system"]
+Role = fields.Role
 SourceType = Literal["direct", "scenario", "study", "eval", "swarm"]
 Status = Literal["active", "archived"]
 Visibility = Literal["private", "project"]

@@ -3,6 +3,7 @@
 import gzip
 import re
 import sys
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -56,6 +57,12 @@ def test_no_character_folds_to_one_that_parts_words_differently_in_the_engine():
     every = "".join(chr(code) for code in range(1, sys.maxunicode + 1, 7) if not 0xD800 <= code <= 0xDFFF)
 
     assert not re.search(r"[^\S ]|[|_]", fold(every))
+
+
+def test_no_character_starts_an_escape_in_text_that_is_called_plain():
+    for character, rest in product(map(chr, range(128)), ["n", "u00e9", "41b", "[0m", "x1b[0m", "amp;"]):
+        written = f"/a{character}{rest}"
+        assert not analysis.is_plain(written.encode()) or analysis.blank_escapes(analysis.readable(written)) == written
 
 
 @given(text)

@@ -52,6 +52,13 @@ def test_bad_evidence_that_looks_like_a_message_is_named_too(ada):
     assert failure(refused, 400)["field"] == "sessions[0].messages[0].evidence[1].name"
 
 
+def test_a_long_list_of_blocks_in_place_of_a_content_is_named(ada):
+    blocks = [{"type": "text", "text": "x" * 3 * STRETCH_BYTES}, *[{"content": "x" * STRETCH_BYTES}] * 3]
+    refused = ada.try_publish(session("one", {"role": "tool", "content": blocks}))
+
+    assert failure(refused, 400)["field"] == "sessions[0].messages[0].content"
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [("context", {"approvals": [0] * 2**21}), ("readers", ["a"] * 2**22), ("title", "x" * 2**22)],
