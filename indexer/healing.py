@@ -1,6 +1,6 @@
 """Notices an index that has stopped saying what Postgres says, and puts it right without a command."""
 
-from indexer import generations, rebuilding, verifying, watermarks
+from indexer import generations, rebuilding, repairing, verifying, watermarks
 from indexer.locks import Lock, holding
 from mappings.index import VERSION
 from service.engine import IndexMissing
@@ -30,7 +30,7 @@ async def heal(stores: Stores) -> None:
                 await rebuilding.drop_abandoned(stores)
     await generations.drop_unwanted_indexes(stores)
     for generation, project in await stores.db.fetch(_DROPPED_PROJECTS):
-        await verifying.delete(stores, generation, verifying.of_project(project))
+        await repairing.delete(stores, generation, verifying.of_project(project))
         await stores.db.fetch("DELETE FROM watermarks WHERE generation = $1 AND project = $2", generation, project)
 
 
@@ -42,7 +42,7 @@ async def audit(stores: Stores) -> None:
             answer = await stores.engine.search(generation, body, project[0])
             if answer["hits"]["total"]["value"] <= expected:  # The marker is one more.
                 drift = await verifying.verify_project(stores, generation, *project)
-                await verifying.repair(stores, generation, drift)
+                await repairing.repair(stores, generation, drift)
                 log.warning("lost documents put back", project=project[0], sessions=len(drift))
 
 

@@ -2,7 +2,8 @@
 
 import msgspec
 
-from indexer import generations, verifying
+from indexer import generations
+from indexer.drift import list_refused
 from indexer.locks import Lock
 from service import progress
 from service.errors import Unavailable
@@ -39,7 +40,7 @@ class Status(msgspec.Struct, rename="camel"):
 
 async def read_status(stores: Stores) -> Status:
     generation = await generations.find(stores, serving=True)
-    refused = await verifying.list_refused(stores, generation) if generation else []
+    refused = await list_refused(stores, generation) if generation else []
     projects = [
         ProjectStatus(
             *(project_id, sessions, head, watermark, head - watermark),

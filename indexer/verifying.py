@@ -1,21 +1,17 @@
-"""Compares a generation with Postgres, document by document, and mends what differs."""
+"""Compares a generation with Postgres, document by document."""
 
-import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
 
-from indexer import documents, watermarks
-from indexer.bulk import sending
+from indexer import watermarks
+from indexer.drift import Drift, Fault, list_refused
 from mappings import fields
 from service.engine import Json
 from service.stores import Stores
 
 SESSIONS_PER_STEP = 5_000
 _LAST_NUMBER = 2**31 - 2
-_PATIENCE = 60
-_ENGINE_CLOCK_SECONDS = 0.5
 
 _SESSIONS = """
 SELECT number, id, chat_session_id, sequence, CASE
@@ -27,10 +23,6 @@ SELECT number, id, chat_session_id, sequence, CASE
     )
 END AS parts
 FROM sessions s WHERE project = $1 AND number BETWEEN $2 AND $3 AND admitted IS NOT NULL
-"""
-_REFUSED = """
-SELECT r.project, p.id, r.number, s.id, s.chat_session_id, cause FROM refusals r
-JOIN projects p USING (project) JOIN sessions s USING (project, number) WHERE generation = $1 AND s.state = 'admitted'
 """
 
 # A script lists documents many times faster than hits do. A field that a stray document lacks counts as 0.
@@ -48,19 +40,6 @@ Versioned = tuple[int, int]
 """A document's slot and version."""
 Report = Callable[[str, int, int], None]
 """Is told the step under way, and how many of how many sessions it has dealt with."""
-Fault = Literal["missing", "stale", "stray", "refused"]
-
-
-class Drift(NamedTuple):
-    """A session whose documents are not what the log says. Documents of no known session have no ids."""
-
-    fault: Fault
-    project: int | None = None
-    project_id: str | None = None
-    number: int | None = None
-    session_id: str | None = None
-    chat_session_id: str | None = None
-    detail: str = ""
 
 
 async def verify(stores: Stores, generation: str, report: Report = lambda step, done, total: None) -> list[Drift]:
@@ -71,7 +50,7 @@ async def verify(stores: Stores, generation: str, report: Report = lambda step, 
     for project in projects:
         drift += await verify_project(stores, generation, *project, report=partial(_report, report, done, total))
         done += project["last_number"]
-    strays = await stores.engine.search(generation, {"size": 0, "query": await _of_no_project(stores, generation)})
+    strays = await stores.engine.search(generation, {"size": 0, "query": await of_no_project(stores, generation)})
     if count := strays["hits"]["total"]["value"]:
         drift.append(Drift("stray", detail=f"{count} documents of no project"))
     return drift + await list_refused(stores, generation)
@@ -107,42 +86,12 @@ async def verify_project(
     return drift
 
 
-async def list_refused(stores: Stores, generation: str) -> list[Drift]:
-    return [Drift("refused", *row) for row in await stores.db.fetch(_REFUSED, generation)]
+def of_project(project: int, *conditions: Json) -> Json:
+    kinds = {"bool": {"should": [{"term": {kind: str(project)}} for kind in fields.KINDS]}}
+    return {"bool": {"filter": [kinds, *conditions]}}
 
 
-async def repair(stores: Stores, generation: str, drift: Sequence[Drift]) -> None:
-    by_project = defaultdict(list)
-    for one in drift:
-        if one.project is None or one.number is None:
-            await delete(stores, generation, await _of_no_project(stores, generation))
-            continue
-        by_project[one.project].append(one.number)
-        if one.fault in ("stale", "stray"):  # A version that is too high cannot be written over.
-            await delete(stores, generation, _of_sessions(one.project, one.number, one.number))
-    await asyncio.sleep(_ENGINE_CLOCK_SECONDS)  # The engine forgets a deletion's version when its clock next ticks.
-    for project, numbers in by_project.items():
-        statement = "DELETE FROM refusals WHERE generation = $1 AND project = $2 AND number = ANY($3)"
-        await stores.db.fetch(statement, generation, project, numbers)
-        async with sending(stores, generation, project) as bulk:
-            async for document in documents.produce(stores.db, project, numbers):
-                await bulk.add(document)
-
-
-async def delete(stores: Stores, generation: str, query: Json) -> None:
-    path = f"{generation}/_delete_by_query?conflicts=proceed&refresh=true"
-    await stores.engine.request("POST", path, {"query": query}, patience=_PATIENCE)
-
-
-def of_project(project: int) -> Json:
-    return {"bool": {"should": [{"term": {kind: str(project)}} for kind in fields.KINDS]}}
-
-
-def _of_sessions(project: int, first: int, last: int) -> Json:
-    return {"bool": {"filter": [of_project(project), {"range": {fields.NUMBER: {"gte": first, "lte": last}}}]}}
-
-
-async def _of_no_project(stores: Stores, generation: str) -> Json:
+async def of_no_project(stores: Stores, generation: str) -> Json:
     """Match what the indexer cannot have written. Projects newer than this query are left alone."""
     (row,) = await stores.db.fetch(
         """
@@ -162,7 +111,8 @@ async def _read_index(
     stores: Stores, generation: str, project: int, first: int, last: int
 ) -> dict[int, list[Versioned]]:
     """Return each session's documents, in order."""
-    body = {"size": 0, "query": _of_sessions(project, first, last), "aggs": {"all": {"scripted_metric": _LISTING}}}
+    query = of_project(project, {"range": {fields.NUMBER: {"gte": first, "lte": last}}})
+    body = {"size": 0, "query": query, "aggs": {"all": {"scripted_metric": _LISTING}}}
     (listed,) = (await stores.engine.search(generation, body, project))["aggregations"]["all"]["value"]
     found = defaultdict(list)
     for slot, version in sorted(zip(listed[::2], listed[1::2], strict=True)):

@@ -16,6 +16,9 @@ from service.settings import Settings
 Json = dict[str, Any]
 Result = TypeVar("Result")
 
+MOST_TERMS = 65_536
+"""In one `terms` query."""
+
 _SEARCH = "_search?allow_partial_search_results=false&request_cache=false"
 _ANSWER = "filter_path=error,timed_out,hits.total,hits.hits,aggregations,suggest"
 _HEADERS = {"content-type": "application/json"}

@@ -12,7 +12,7 @@ from backscroll.cli.terminal import one_line, tell
 from backscroll.errors import ExitCode, Problem
 
 if TYPE_CHECKING:
-    from indexer.verifying import Drift
+    from indexer.drift import Drift
     from service.stores import Stores
 
 app = typer.Typer()
@@ -92,7 +92,7 @@ def reindex() -> None:
 @app.command()
 def verify(repair: Annotated[bool, typer.Option("--repair", help="Mend what differs.")] = False) -> None:
     """Compare the index with Postgres. Exits 1 on drift."""
-    from indexer import generations, verifying
+    from indexer import generations, repairing, verifying
 
     async def run(stores: "Stores") -> tuple[list["Drift"], list["Drift"]]:
         generation = await generations.find(stores, serving=True)
@@ -100,7 +100,7 @@ def verify(repair: Annotated[bool, typer.Option("--repair", help="Mend what diff
             raise Problem("No generation of the index serves. Start an indexer, or run `backscroll reindex`.")
         found = left = await verifying.verify(stores, generation, report)
         if repair and found:
-            await verifying.repair(stores, generation, found)
+            await repairing.repair(stores, generation, found)
             left = await verifying.verify(stores, generation, report)
         return found, left
 

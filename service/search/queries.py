@@ -12,7 +12,7 @@ from pyroaring import BitMap
 
 from mappings import fields
 from service import access
-from service.engine import Json
+from service.engine import MOST_TERMS, Json
 from service.filters import as_clauses
 from service.search.clauses import Sources, any_of, constant, either, locate, phrase, term_clause
 from service.search.request import Search
@@ -32,7 +32,6 @@ HINT_BOOST = 0.5
 
 # The engine allows 1,024 clauses. A unit is 30 at most: one reading of a term, in each place where it stands.
 _UNITS = 32
-_MOST_TERMS = 65_536
 
 Combine = Callable[[BitMap, BitMap], BitMap]
 
@@ -119,8 +118,8 @@ def _plus(clause: Json, flag: int) -> Json:
 def _listed(search: Search) -> Json:
     audiences = access.audiences_of(search.project, search.member, search.status)
     ways: list[Json] = [{"term": {fields.AUDIENCE: audience}} for audience in audiences]
-    for start in range(0, len(search.granted), _MOST_TERMS):
-        numbers = {"terms": {fields.NUMBER: search.granted[start : start + _MOST_TERMS]}}
+    for start in range(0, len(search.granted), MOST_TERMS):
+        numbers = {"terms": {fields.NUMBER: search.granted[start : start + MOST_TERMS]}}
         kinds = (fields.HEAD_OF, fields.LONG_HEAD_OF, fields.PART_OF)
         ways.append({"bool": {"filter": [numbers, any_of([{"term": {kind: str(search.project)}} for kind in kinds])]}})
     return any_of(ways)
