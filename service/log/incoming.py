@@ -3,14 +3,14 @@ takes about twice its size in memory, whatever its messages are like."""
 
 from array import array
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Raw
 from xxhash import xxh3_64_digest
 
 from mappings.fields import LETTERS
-from service import parsing
+from service import outlines, parsing
 from service.errors import TooLarge
 from service.wire import limits, requests, stretches
 from service.wire.common import Evidence, Usage
@@ -89,15 +89,22 @@ def read_messages(sent: Raw, field: str, now: int) -> Messages:
     messages = Messages()
     cut = stretches.of_messages(memoryview(sent))
     for stretch in cut:
-        shape: Any = list[requests.NewMessage] if len(stretch) <= 2 * stretches.STRETCH_BYTES else list[LargeMessage]
-        try:
-            decoded = parsing.decode(stretch, shape, field, len(messages))
-        except parsing.Malformed:
-            # It was cut within a message, at something that looks like the next. That is then the fault.
-            longer = b"%s,%s" % (stretch[:-1], next(cut, b"[]")[1:])
-            decoded = parsing.decode(longer, list[requests.NewMessage], field, len(messages))
-        messages.extend(decoded, field, now)
+        messages.extend(_decode(stretch, cut, field, len(messages)), field, now)
     return messages
+
+
+def _decode(
+    stretch: bytes | memoryview, later: Iterator[bytes | memoryview], field: str, first: int
+) -> Sequence[requests.NewMessage]:
+    try:
+        if len(stretch) <= outlines.HARMLESS_BYTES:
+            return parsing.decode(stretch, list[requests.NewMessage], field, first)
+        outlines.check_messages(stretch, field, first)
+        return parsing.decode(stretch, list[LargeMessage], field, first)
+    except parsing.Malformed:
+        # It was cut within a message, at something that looks like the next. That is then the fault.
+        longer = b"%s,%s" % (stretch[:-1], next(later, b"[]")[1:])
+        return parsing.decode(longer, list[requests.NewMessage], field, first)
 
 
 def _append_large(text: bytearray, content: Raw, field: str) -> None:

@@ -8,14 +8,23 @@ import msgspec
 
 from mappings.fields import LETTERS
 from service.log import blocks
-from service.log.incoming import DIGEST_BYTES, Extra, Messages
+from service.log.incoming import DIGEST_BYTES, Messages
 from service.log.rows import Session
 from service.log.sequence import Write
+from service.wire.common import Usage
 
 OPENING_PREVIEW_LENGTH = 200
 
-_EXTRA = msgspec.json.Decoder(Extra)
 _NAME_AND_BLANKS = re.compile(rb"[^\0]*\0\s*")
+
+
+class _Used(msgspec.Struct):
+    """An `Extra`, less its evidence, which may be large."""
+
+    usage: Usage | None = None
+
+
+_USED = msgspec.json.Decoder(_Used)
 
 
 class Slice(NamedTuple):
@@ -89,7 +98,7 @@ def _count(session: Session, position: int, messages: Messages, first: int) -> N
     session.user_messages += messages.roles.count(LETTERS["user"], first)
     session.tool_calls += messages.roles.count(LETTERS["tool"], first)
     for _, extra in messages.extras_in(first, len(messages)):
-        if (usage := _EXTRA.decode(extra).usage) is None:
+        if (usage := _USED.decode(extra).usage) is None:
             continue
         if usage.input_tokens is not None:
             session.input_tokens = (session.input_tokens or 0) + usage.input_tokens

@@ -76,7 +76,7 @@ async def body(request: Request, model: type[Model], limit: int = limits.REQUEST
                     raise _too_large(limit)
     except (TimeoutError, ClientDisconnect):
         raise Invalid("body", f"it did not arrive whole within {BODY_SECONDS} s. Send it again, or send less") from None
-    outlines.check(mend_escapes(received))
+    outlines.check_body(mend_escapes(received))
     return parsing.decode(received, model)
 
 

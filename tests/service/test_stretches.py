@@ -73,6 +73,29 @@ def test_a_field_far_past_its_limit_is_refused_by_its_size(ada, name, value):
     assert all("far past its limit" in refused.text for refused in (published, patched))
 
 
+@pytest.mark.parametrize(
+    ("field", "fields"),
+    [
+        ("name", {"name": "x" * 2**22}),
+        ("evidence", {"evidence": [{"label": "a", "locator": "b"}] * 2**17}),
+        ("evidence[0].locator", {"evidence": [{"label": "a", "locator": "x" * 2**22}]}),
+    ],
+    ids=["name", "evidence", "locator"],
+)
+def test_a_field_of_a_message_far_past_its_limit_is_refused_before_it_is_read(ada, field, fields):
+    refused = ada.try_publish(session("one", "x" * 2 * STRETCH_BYTES, {"role": "user", "content": "hello"} | fields))
+
+    assert failure(refused, 400)["field"] == f"sessions[0].messages[1].{field}"
+    assert "Send" in refused.json()["message"]
+
+
+def test_a_message_with_much_evidence_reads_back(ada):
+    evidence = [{"label": str(number), "locator": "é" * 3_000} for number in range(1_000)]
+    (one,) = ada.publish(session("one", {"role": "user", "content": "hello", "evidence": evidence}))
+
+    assert ada.read(one)["events"][0]["evidence"] == evidence
+
+
 def test_the_longest_readers_that_are_allowed_are_taken_however_they_are_escaped(ada):
     readers = [chr(0x1F600 + number % 50) * 511 + chr(0x1F600 + number // 50) for number in range(1_000)]
     body = json.dumps({"sessions": [session("one", "hello", readers=readers)]})
