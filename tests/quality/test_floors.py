@@ -4,7 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from tests import harness
 from tests.cli.shell import Shell
+
+
+@pytest.fixture(scope="module")
+def installation(servers, tmp_path_factory):
+    """Past 64 projects some share their word statistics, and other tests' text would move these scores."""
+    with harness.Installation(*servers, tmp_path_factory.mktemp("installation")) as running:
+        yield running
 
 
 def ndcg(installation, folder):
