@@ -1,7 +1,8 @@
 """Turns text into words. The index, queries and previews all use this one analysis.
 
 Text has a plain reading, and some words have another: `fetchTotal` is also `fetch total`, and the `\\n` of
-`C:\\new` may be no line break. The index holds both, and a term matches by either.
+`C:\\new` may be no line break. The index holds both, and a term matches by either. A phrase may go on from a
+name's parts to the ends of its line, and from a backslash as far as there is no white space.
 """
 
 import hashlib
@@ -77,8 +78,8 @@ def _unescape(found: re.Match[str]) -> str:
 
 
 def blank_escapes(text: str) -> str:
-    """Turn escaped line breaks and tabs into spaces, keeping every offset."""
-    return _ESCAPED_BLANK.sub("  ", text) if "\\" in text else text
+    """Turn escaped line breaks and tabs into line breaks, keeping every offset."""
+    return _ESCAPED_BLANK.sub("\n\n", text) if "\\" in text else text
 
 
 def space_out(folded: str) -> str:
@@ -109,20 +110,24 @@ def _words(folded: str) -> list[str]:
     return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
-def other_readings(text: str) -> list[tuple[int, str]]:
-    """Return readable text's words that have another reading: the number of boundaries before each, and the reading."""
-    readings = humps.names_apart(blank_escapes(text))
+def other_readings(text: str) -> tuple[list[humps.Found], list[humps.Found]]:
+    """Return the other reading of readable text's words that have one, and that of the stretches around them."""
+    words, stretches = humps.names_and_lines_apart(blank_escapes(text))
     for place, piece in enumerate(text.split(BOUNDARY) if "\\" in text else ()):
-        if "\\" in piece and (words := _AFTER_BACKSLASH.findall(piece)):
-            readings += zip(repeat(place), words + [name for _, name in humps.names_apart(" ".join(words))])
-    return readings
+        if "\\" in piece and (after := _AFTER_BACKSLASH.findall(piece)):
+            names, _ = humps.names_and_lines_apart(" ".join(after))
+            words += zip(repeat(place), after + [name for _, name in names])
+            paths = [path for path in piece.split() if "\\" in path and _AFTER_BACKSLASH.search(path)]
+            _, lines = humps.names_and_lines_apart("\n".join(paths))
+            stretches += zip(repeat(place), paths + [line for _, line in lines])
+    return words, stretches
 
 
 def word_spans(folded: str, cased: str) -> Iterator[list[tuple[int, int]]]:
     """Yield where the words of folded text lie, and then where they do with its camel-case names in parts."""
     words = _ASCII_WORD if folded.isascii() else _WORD
     yield [word.span() for word in words.finditer(folded)]
-    if cuts := humps.find(cased):
+    if (cuts := humps.find(cased)) and "\n" not in cased.lstrip():
         stretches = pairwise([0, *cuts, len(folded)])
         yield [word.span() for start, end in stretches for word in words.finditer(folded, start, end)]
 

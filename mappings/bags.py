@@ -46,9 +46,11 @@ class Bags(NamedTuple):
         return self._replace(bags=self.bags[at], words=self.words[at], counts=self.counts[at])
 
     def new_in(self, terms: pyarrow.Array) -> "Bags":
-        """Spell the words as these terms, and keep those that their bag did not hold as a word already."""
+        """Spell the words as these terms. Leave out a term that its bag holds as a word whose term it is."""
         places = np.asarray(compute.index_in(terms, self.vocabulary).fill_null(_MASK), np.int64)
-        changed = self.where((places != np.arange(len(places)))[self.words])
+        is_changed = places != np.arange(len(places))
+        places = np.where(is_changed.take(places, mode="clip"), _MASK, places)
+        changed = self.where(is_changed[self.words])
         held, asked = self.bags << _BITS | self.words, changed.bags << _BITS | places[changed.words]
         return changed.where(held.take(held.searchsorted(asked), mode="clip") != asked).spelled(terms)
 

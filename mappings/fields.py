@@ -2,7 +2,8 @@
 
 Text is kept by source: a role, the title or the opening message. Each source has its words in order, for phrases and
 prefixes, and its stems. The roles are also merged, with counts, so that an ordinary word is one look-up for its stem
-and one for its typed form. A role's own stems serve only a role filter, and leave out those that are among its words.
+and one for its typed form. A role's own stems serve only a role filter, and leave out those that are among its words
+and are their own stems.
 """
 
 from typing import Final, Literal, NamedTuple, get_args

@@ -3,6 +3,8 @@
 The search runs over the text's shape, a byte for each character, where it is several times faster than over the text.
 """
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -11,10 +13,13 @@ import stringzilla
 
 from mappings.letters import BOUNDARY, Table, find_all, to_codes
 
-_CLASSES = {"A": r"\p{Lu}", "a": r"\p{Ll}", "0": r"\d", "x": r"[\p{L}\p{N}\p{M}]", " ": r"(?s)."}
+_CLASSES = {"A": r"\p{Lu}", "a": r"\p{Ll}", "0": r"\d", "x": r"[\p{L}\p{N}\p{M}]", "\n": f"[\n{BOUNDARY}]", " ": "."}
 _SHAPES = {shape: regex.compile(pattern) for shape, pattern in _CLASSES.items()}
 _HUMPS = (b"aA", b"0A", b"AAaa")
 """The second character of each is a hump."""
+
+Found = tuple[int, str]
+"""A stretch of a text, with the number of boundaries before it."""
 
 
 def _shape_of(character: str) -> int:
@@ -42,20 +47,28 @@ def _find_in(shape: bytes) -> list[int]:
 
 def apart(text: str) -> str:
     """Return the text with a space before each hump."""
-    return " ".join([text[start:end] for start, end in pairwise([0, *find(text), len(text)])])
+    return _cut(text, [0, *find(text), len(text)])
 
 
-def names_apart(text: str) -> list[tuple[int, str]]:
-    """Return the words that have a hump, in parts, each with the number of boundaries before it."""
+def names_and_lines_apart(text: str) -> tuple[list[Found], list[Found]]:
+    """Return the words that have a hump, and the lines that have one, in parts."""
     shape = _shape(text)
-    names: list[tuple[int, str]] = []
-    boundaries = end = 0
-    for hump in _find_in(shape):
-        if hump < end:
-            name = names.pop()[1][: hump - end]
-        else:
-            boundaries += text.count(BOUNDARY, end, hump)
-            name = text[shape.rfind(b" ", 0, hump) + 1 : hump]
-            end = shape.find(b" ", hump) % (len(shape) + 1)
-        names.append((boundaries, f"{name} {text[hump:end]}"))
-    return names
+    if not (humps := _find_in(shape)):
+        return [], []
+    names = _apart_between(text, humps, shape.replace(b"\n", b" "), b" ")
+    return list(names), list(_apart_between(text, humps, shape, b"\n"))
+
+
+def _apart_between(text: str, humps: list[int], shape: bytes, edge: bytes) -> Iterator[Found]:
+    boundaries = end = first = 0
+    while first < len(humps):
+        start = shape.rfind(edge, 0, humps[first]) + 1
+        boundaries += text.count(BOUNDARY, end, start)
+        end = shape.find(edge, humps[first]) % (len(shape) + 1)
+        after = bisect_left(humps, end, first)
+        yield boundaries, _cut(text, [start, *humps[first:after], end])
+        first = after
+
+
+def _cut(text: str, offsets: list[int]) -> str:
+    return " ".join([text[start:end] for start, end in pairwise(offsets)])

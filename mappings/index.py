@@ -4,7 +4,7 @@ from typing import Any
 
 from mappings import fields
 
-VERSION = 2
+VERSION = 3
 """Raise it with any change to what a document holds or how text is analyzed. The indexer then rebuilds by itself."""
 
 ALTERNATIVES = "alternatives"

@@ -11,6 +11,7 @@ from mappings import analysis, columns, fields
 from mappings.bags import Bags, count_words
 from mappings.columns import Numbers, strings
 from mappings.fields import DIALOGUE_WEIGHT, LETTERS, ROLES, SOURCES
+from mappings.humps import Found
 from mappings.letters import BOUNDARY, fold
 from mappings.pieces import Pieces
 from mappings.stems import Stems
@@ -64,21 +65,24 @@ class _Batch:
 
     def __init__(self) -> None:
         self.texts: list[Text] = []
-        self._words, self._pairs = Pieces(), Pieces()
+        self._words, self._pairs, self._stretches = Pieces(), Pieces(), Pieces()
         self._origins = 0
 
     @property
     def size(self) -> int:
-        return self._words.size + self._pairs.size
+        return self._words.size + self._pairs.size + self._stretches.size
 
     def add(self, texts: list[Text]) -> None:
         first, self._origins = self._origins, self._origins + 2 * sum([len(text.sources) for text in texts])
         self.texts += texts
         readable = analysis.readable(b"".join([text.messages for text in texts]).decode())
         self._read(analysis.blank_escapes(readable), np.arange(first, self._origins))
-        if others := analysis.other_readings(readable):
-            places, words = zip(*others, strict=True)
-            self._read(BOUNDARY.join(words) + BOUNDARY, np.array(places) + first)
+        words, stretches = analysis.other_readings(readable)
+        if words:
+            self._read(*_joined(words, first))
+        if stretches:  # They are for phrases alone: their words have been counted.
+            text, origins = _joined(stretches, first)
+            self._stretches.add(analysis.space_out(fold(text)).replace(BOUNDARY, f" {_GAP}{BOUNDARY}"), origins)
 
     def _read(self, text: str, origins: Numbers) -> None:
         folded = fold(text)
@@ -94,7 +98,7 @@ class _Batch:
         sources = np.frombuffer(letters.translate(_SOURCE_BY_LETTER), np.uint8).astype(np.int64)
         bags, size = (sources * count + documents).repeat(2), len(SOURCES) * count
         pieces = self._words.by_bag(bags, size)
-        in_order = columns.joined(*pieces, f"{_GAP} ")
+        in_order = [columns.joined(*self._stretches.by_bag(bags, size)), columns.joined(*pieces, f"{_GAP} ")]
         words, named_words = count_words(columns.joined(*pieces)).split(len(ROLES) * count)
         pairs, named_pairs = count_words(columns.joined(*self._pairs.by_bag(bags, size))).split(words.size)
 
@@ -117,10 +121,15 @@ class _Batch:
             shelf.forms(): [merged.spelled(forms).counted(), fillers],
         }
         for place, source in enumerate(SOURCES):
-            filled[shelf.words(source)] = [in_order.slice(place * count, count)]
+            filled[shelf.words(source)] = [column.slice(place * count, count) for column in in_order]
             stemmed, first = (own, place) if source in ROLES else (named, place - len(ROLES))
             filled[shelf.stems(source)] = [column.slice(first * count, count) for column in stemmed]
         return filled
+
+
+def _joined(found: list[Found], first: int) -> tuple[str, Numbers]:
+    places, texts = zip(*found, strict=True)
+    return BOUNDARY.join(texts) + BOUNDARY, np.array(places) + first
 
 
 def _as_dialogue(bags: Bags) -> Bags:

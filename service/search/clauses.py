@@ -12,6 +12,7 @@ TYPED_FORM_BOOST = 0.5
 PHRASE_BOOSTS = {"tool": 0.5, "system": 0.5}
 RANKED_TYPOS = 16
 RANKED_EXPANSIONS = 8
+_WORDS_WITH_PREFIX = 6
 _EVERY_EXPANSION = 2**31 - 1
 
 
@@ -22,15 +23,17 @@ class Sources(NamedTuple):
     """Each with its boost."""
     stems: list[str]
     forms: list[str]
+    own_stems: list[str]
+    """Where a word that is its own stem may stand, in place of `stems`."""
 
 
 @cache
 def locate(shelf: fields.Shelf, sources: tuple[str, ...]) -> Sources:
     words = {shelf.words(source): PHRASE_BOOSTS.get(source, 1) for source in sources}
     if sources == fields.ROLES:
-        return Sources(words, [shelf.stems()], [shelf.forms()])
-    stems = [*map(shelf.stems, sources), *(shelf.words(source) for source in sources if source in fields.ROLES)]
-    return Sources(words, stems, list(words))
+        return Sources(words, [shelf.stems()], [shelf.forms()], [])
+    own_stems = [shelf.words(source) for source in sources if source in fields.ROLES]
+    return Sources(words, list(map(shelf.stems, sources)), list(words), own_stems)
 
 
 def either(clauses: list[Json]) -> Json:
@@ -66,12 +69,13 @@ def _reading(term: Term, words: Words, sources: Sources) -> Json:
         return phrase(words, sources)
     word = "".join(words)
     stem = analysis.stem(word)
+    stems = sources.stems + (sources.own_stems if sources.own_stems and analysis.stem(stem) == stem else [])
     if term.kind == "pair" or not analysis.has_endings(word):
-        return _term(sources.stems, stem, 1 + TYPED_FORM_BOOST)
+        return _term(stems, stem, 1 + TYPED_FORM_BOOST)
     if term.kind != "word":
         return _term(sources.forms, word, 1 + TYPED_FORM_BOOST)
     typed = _term(sources.forms, word, TYPED_FORM_BOOST)
-    return {"bool": {"must": _term(sources.stems, stem, 1), "should": typed}}
+    return {"bool": {"must": _term(stems, stem, 1), "should": typed}}
 
 
 def _term(names: list[str], value: str, boost: float) -> Json:
@@ -89,11 +93,11 @@ def _prefix(start: str, sources: Sources) -> Json:
 
 
 def _phrase_and_prefix(words: Words, sources: Sources) -> Json:
-    """Each word before a prefix counts against the engine's limit on clauses, so a plain phrase checks most of them.
+    """Each word before a prefix counts against the engine's limit on clauses, so a plain phrase checks them all.
 
     That one alone scores. The other would add up the rarities of all its expansions, and so reach a score's flags.
     """
-    asked = {"query": " ".join(words[-2:]), "max_expansions": _EVERY_EXPANSION}
+    asked = {"query": " ".join(words[-_WORDS_WITH_PREFIX:]), "max_expansions": _EVERY_EXPANSION}
     ending = either([{"match_phrase_prefix": {field: asked}} for field in sources.words])
     return {"bool": {"must": phrase(words[:-1], sources), "filter": ending}}
 

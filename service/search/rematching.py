@@ -58,5 +58,7 @@ async def rematch(db: Database, search: Search, match: Match, ceiling: int, numb
 def _held(terms: set[Term], text: bytes) -> set[Term]:
     if not (terms and text.strip(b"\0")):
         return set()
-    scans = [Scan([text], escapes=escapes) for escapes in {True, b"\\" not in text}]
+    scans = [Scan([text])]
+    if b"\\" in text:
+        scans.append(Scan([b"\0".join(text.split())], escapes=False))
     return {term for term in terms if any(len(scan.find(term).starts) for scan in scans)}

@@ -9,11 +9,30 @@ from hypothesis import strategies as st
 
 from mappings import analysis, fields, stems, text
 from mappings.columns import strings
+from mappings.letters import fold
 from mappings.text import Text, text_fields
 
 SHELF = fields.shelf_of(1)
 written = st.lists(
-    st.sampled_from(["run", "runs", " Running", " aB ", "\\nab", '"', "é", "東", "京", "x" * 120, " ", " ", "\x1b[0m"])
+    st.sampled_from(
+        [
+            "run",
+            "runs",
+            " Running",
+            " agreed ",
+            " agre ",
+            " aB ",
+            "\\nab",
+            '"',
+            "é",
+            "東",
+            "京",
+            "x" * 120,
+            " ",
+            " ",
+            "\x1b[0m",
+        ]
+    )
 ).map("".join)
 documents = st.lists(st.lists(st.tuples(st.sampled_from(fields.SOURCES), written), max_size=6), min_size=1, max_size=5)
 
@@ -29,10 +48,12 @@ def filled(texts):
     return [json.loads(b"{%s}" % bytes(members[1:])) for members in text_fields(1, texts)]
 
 
-def words_of(content):
+def read(content):
+    """Return the words and the pairs that are counted, and the words that stand again for the sake of phrases."""
     readable = analysis.readable(content)
-    others = [word for _, reading in analysis.other_readings(readable) for word in analysis.plain_words(reading)]
-    return analysis.plain_words(readable) + others
+    others, again = (" ".join(text for _, text in found) for found in analysis.other_readings(readable))
+    counted = fold(f"{analysis.blank_escapes(readable)} {others}")
+    return analysis.space_out(counted).split(), analysis.pairs(counted).split(), analysis.space_out(fold(again)).split()
 
 
 def bag(field):
@@ -48,12 +69,13 @@ def test_each_document_gets_the_weighted_counts_of_its_own_words(messages_by_doc
         forms, stemmed = Counter(), Counter()
         for source in fields.SOURCES:
             contents = [content for its_source, content in messages if its_source == source]
-            words = [word for content in contents for word in words_of(content)]
-            pairs = [pair for content in contents for pair in analysis.pairs(analysis.readable(content)).split()]
+            words, pairs, again = ([one for content in contents for one in read(content)[at]] for at in range(3))
             own = [*map(analysis.stem, words), *pairs]
-            assert sorted(document.get(SHELF.words(source), "").replace("|", "").split()) == sorted(words)
+            assert sorted(document.get(SHELF.words(source), "").replace("|", "").split()) == sorted(words + again)
             if source in fields.ROLES:
-                assert set(document.get(SHELF.stems(source), "").split()) == set(own) - set(words)
+                assert set(document.get(SHELF.stems(source), "").split()) == set(own) - {
+                    word for word in words if analysis.stem(word) == word
+                }
                 forms.update(list(map(analysis.form, words)) * fields.weight_of(source))
                 stemmed.update(own * fields.weight_of(source))
             else:
@@ -61,9 +83,10 @@ def test_each_document_gets_the_weighted_counts_of_its_own_words(messages_by_doc
         assert (bag(document.get(SHELF.forms(), "")), bag(document.get(SHELF.stems(), ""))) == (forms, stemmed)
 
 
-def test_a_roles_words_keep_their_order_with_a_gap_between_messages_and_before_each_other_reading():
-    (document,) = filled([Text(b"ada\0one twoThree\0\0between\0\0four\0", "uau")])
-    assert document[SHELF.words("user")].split() == ["ada", "|", "one", "twothree", "|", "four", "|", "two", "three"]
+def test_a_roles_words_keep_their_order_with_gaps_between_messages_and_other_readings():
+    (document,) = filled([Text(b"ada\0one twoThree\nend\0\0between\0\0four\0", "uau")])
+    stretches = [stretch.split() for stretch in document[SHELF.words("user")].split("|")]
+    assert stretches == [["one", "two", "three"], ["ada"], ["one", "twothree", "end"], ["four"], ["two", "three"]]
 
 
 def test_a_document_does_not_depend_on_those_that_are_counted_with_it(monkeypatch):
