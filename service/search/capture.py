@@ -18,7 +18,7 @@ from mappings.markers import Marker
 from service.engine import Engine, Json
 from service.search import queries
 from service.search.closeness import RANKED_AGAIN
-from service.search.queries import Asked
+from service.search.queries import Asked, Combine
 from service.search.request import Search
 from service.search.terms import Match
 
@@ -149,6 +149,12 @@ class Capture:
         self.members = members
         self.keys = [key for key in self.keys if -key & _NUMBER_BITS in members]
 
+    def combine(self, how: Combine, other: "Capture") -> None:
+        self.settle_on(how(self.members, other.members))
+        self.marker = Marker(
+            min(self.marker.watermark, other.marker.watermark), max(self.marker.horizon, other.marker.horizon)
+        )
+
 
 def first_window(search: Search) -> int:
     """Return how many places a first page orders: enough for the second page too."""
@@ -157,23 +163,37 @@ def first_window(search: Search) -> int:
 
 async def capture(engine: Engine, index: str, search: Search, match: Match) -> Capture:
     """Capture the caller's sessions that match, and order the first window."""
-    ranking, others = queries.split(match)
-    found = await _ask(engine, index, search, Asked(ranking), first_window(search))
+    _, others = queries.split(match)
+    found = await _order(engine, index, search, match, first_window(search))
     for combine, other in others:
-        more = await _ask(engine, index, search, other, 0)
-        found.settle_on(combine(found.members, more.members))
-        found.marker = Marker(
-            min(found.marker.watermark, more.marker.watermark), max(found.marker.horizon, more.marker.horizon)
-        )
+        if not _takes_part_in_order(search, combine):
+            found.combine(combine, await _ask(engine, index, search, other, 0))
     return found
 
 
 async def rank(engine: Engine, index: str, search: Search, match: Match, among: BitMap, count: int) -> Capture:
     """Order the best `count` of these sessions. Those that match no longer, or by no term that ranks, come last."""
-    found = await _ask(engine, index, search, Asked(queries.split(match)[0]), count, _pack(among))
+    found = await _order(engine, index, search, match, count, _pack(among))
     found.keys += [-number for number in (among - found.members)[: count - len(found.keys)]]
     found.members = among
     return found
+
+
+async def _order(engine: Engine, index: str, search: Search, match: Match, count: int, among: str = "") -> Capture:
+    ranking, others = queries.split(match)
+    found = await _ask(engine, index, search, Asked(ranking), count, among)
+    for combine, other in others:
+        if _takes_part_in_order(search, combine):
+            more = await _ask(engine, index, search, other, count, among)
+            found.keys = sorted({-key & _NUMBER_BITS: key for key in found.keys + more.keys}.values())[::-1][:count]
+            found.parts = more.parts | found.parts
+            found.combine(combine, more)
+    return found
+
+
+def _takes_part_in_order(search: Search, combine: Combine) -> bool:
+    """Unlike scores, times from several requests can be compared."""
+    return search.by_recency and combine is BitMap.union
 
 
 async def _ask(engine: Engine, index: str, search: Search, asked: Asked, count: int, among: str = "") -> Capture:

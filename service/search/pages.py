@@ -101,9 +101,12 @@ class _Pages:
         return self.answer(traversals.begin(0, self.reached.watermark, match.mode, BitMap()), [])
 
     async def settle(self, match: Match) -> SessionPage | None:
-        """Capture the set and present its best rows. The index may lag on titles and access: Postgres corrects it."""
+        """Capture the set and present its best rows. The index may lag on titles and access: Postgres corrects it.
+
+        That is done once. Changes may keep coming, and the next page's check sees those.
+        """
         search, ceiling, wanted = self.search, self.reached.watermark, max(self.search.limit, RANKED_AGAIN)
-        found, traversal_id = await self.capture(search, match), traversals.new_id()
+        found, traversal_id, is_corrected = await self.capture(search, match), traversals.new_id(), False
         while found.keys or found.members or self.reached.head > ceiling:
             if len(found.keys) < wanted and len(found.keys) < len(found.members):
                 found = await self.rank(search, match, found.members, first_window(search))
@@ -111,12 +114,14 @@ class _Pages:
             opening = self.open(traversal_id, match, found, numbers)
             presenter, (traversal, loaded) = await self.present(match, numbers, found.parts, opening)
             members, changes = self.numbered_by_ceiling(found.members), loaded.changes
-            if changes and (granted := (changes.listed & changes.were_hidden) - BitMap(search.granted)):
-                search = search._replace(granted=(*search.granted, *granted))
+            if changes and is_corrected:
+                members = members - ((changes.changed - changes.listed) & BitMap(numbers))
+            elif changes and not search.granted and (granted := changes.listed & changes.were_hidden):
+                search = search._replace(granted=tuple(granted))
                 found = await self.capture(search, match)
                 continue
-            if changes:
-                members = await self.corrected(match, ceiling, members, changes, BitMap())
+            elif changes:
+                members, is_corrected = await self.corrected(match, ceiling, members, changes, BitMap()), True
             if members != found.members:
                 found.settle_on(members)
             elif members:
@@ -182,6 +187,11 @@ class _Pages:
 
     async def verify(self, traversal: Traversal, match: Match, changes: Changes) -> None:
         """Work out the set as the changes since the ceiling have left it, and compare its hash."""
+        if match.mode == "fuzzy" and self.search.scope == "titles" and changes.listed & changes.retitled:
+            # A new title may hold a near spelling that the index does not know yet.
+            reached = await progress.read_progress(self.db, self.caller.project)
+            await progress.require(self.db, self.caller.project, reached, reached.head)
+            match = await self.spelled_out(match)
         members = await traversals.load_members(self.db, traversal)
         newly_listed = changes.listed & (changes.were_hidden - members)
         members = await self.corrected(match, traversal.ceiling, members, changes, newly_listed)

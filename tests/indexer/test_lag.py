@@ -2,8 +2,13 @@
 
 import pytest
 
+from service import keys, listing
+from service.items import View
+from service.search import pages
+from service.wire.requests import SessionQuery
 from tests.contract.support import SEARCHES, WAYS, at_once, failure
 from tests.harness import eventually, session, source_ids
+from tests.indexer.support import with_stores
 
 CHANGES = {
     "revoked": ({"readers": ["bob"]}, {"readers": []}),
@@ -89,3 +94,46 @@ def test_a_title_search_pages_by_titles_that_the_index_has_not_seen(installation
     cy.patch(lost, title="plain")
     cy.patch(gained, title="kelp")
     assert sorted(cy.walk(q="kelp", limit=1)) == ["b", "c", "d"]
+
+
+def test_a_fuzzy_title_search_verifies_new_titles_once_the_index_knows_their_words(installation, behind):
+    project = installation.project()
+    cy, di = project.member("cy"), project.member("di")
+    indexer = installation.process("fitful", "indexer")
+    indexer.start()
+    member, *_ = cy.publish(*(session(name, "hi", title="kubernetes", visibility="project") for name in "abc"))
+    di.catch_up()
+    first = di.list(q="kuberntes", limit=1)
+    indexer.stop()
+    cy.patch(member, title="kubernates")
+    indexer.start()
+    try:
+        assert sorted(di.walk(first, q="kuberntes")) == ["a", "b", "c"]
+    finally:
+        indexer.stop()
+
+
+@pytest.mark.parametrize("change", ["shared", "revoked"])
+def test_a_first_page_does_not_wait_for_a_run_of_changes_to_end(installation, behind, monkeypatch, change):
+    project = installation.project()
+    ada, bob = project.member("ada"), project.member("bob")
+    before, after = CHANGES[change]
+    indexer = installation.process(f"before {change}", "indexer")
+    indexer.start()
+    waiting = ada.publish(*(session(str(n), "kelp", **before) for n in range(100)))
+    ada.catch_up()
+    indexer.stop()
+    ada.patch(waiting.pop(), **after)
+    load_rows = pages.load_rows
+
+    async def load_after_another_change(*arguments):
+        ada.patch(waiting.pop(), **after)
+        return await load_rows(*arguments)
+
+    async def search(stores):
+        caller = await keys.authenticate(stores.db, bob.key)
+        return await listing.list_sessions(stores, caller, SessionQuery(q="kelp", limit=1), View())
+
+    monkeypatch.setattr(pages, "load_rows", load_after_another_change)
+    assert len(with_stores(installation, search).items) == 1
+    assert len(waiting) > 90

@@ -55,6 +55,12 @@ def marked(item):
         ("ภาษา", "ฉันเรียนภาษาไทย", ["ภาษา"], "ภาพ"),
         ("retry_lim*", "cfg.retry_limit = 3", ["retry_limit"], "limit the retry"),
         ("cfg.retry_lim*", "cfg.retry_limit = 3", ["cfg.retry_limit"], "app.retry_limit"),
+        ("os.path.jo*", "os.path.join(a)", ["os.path.join"], "os.path.exists or path.join"),
+        ("Service.java:42", "at PaymentService.java:42", ["Service.java:42"], "at PaymentService(X.java:42)"),
+        ('"error in checkout"', "a TypeError in checkout", ["Error in checkout"], "a TypeError\nin a checkout"),
+        ("node_modules", r"C:\app\node_modules\x", ["node_modules"], r"C:\node\x\modules"),
+        ("report.pdf", r'{"path": "C:\\docs\\report.pdf"}', ["report.pdf"], r"C:\report\docs.pdf"),
+        ("Total.py", r"tests\testTotal.py", ["Total.py"], r"tests\totalTest.py"),
         ("f" * 300, "key " + "f" * 300, ["f" * 300], "f" * 299),
     ],
     ids=lambda value: str(value)[:20],
@@ -83,6 +89,14 @@ def test_typos_are_allowed_when_nothing_matches_as_typed(ada, q, written, highli
     assert (page["matchMode"], source_ids(page), marked(page["items"][0])) == ("fuzzy", ["yes"], highlights)
     assert source_ids(ada.search(q, scope="titles")) == ["yes"]
     assert ada.search(q, match="all")["total"] == 0
+
+
+@pytest.mark.parametrize("role", [{}, {"role": "user"}])
+def test_a_word_that_is_spelled_like_a_stem_is_not_one_of_its_forms(ada, role):
+    written = {"stem": "an experiment", "form": "experimentally", "both": "an experiment, experimentally"}
+    ada.publish(*(session(name, text) for name, text in written.items()))
+
+    assert sorted(source_ids(ada.search("experimental", match="all", **role))) == ["both", "form"]
 
 
 def test_the_mode_does_not_depend_on_sessions_that_the_caller_may_not_read(ada, bob):
@@ -175,6 +189,38 @@ def test_every_term_of_a_very_long_query_counts(ada):
     assert sorted(ada.walk(q=q, scope="transcripts", limit=1)) == ["all", "most", "one"]
     assert all(item["match"]["highlights"] for item in ada.search(q)["items"])
     assert source_ids(ada.search("walrus", exclude=q)) == ["none"]
+
+
+def test_a_very_long_query_is_ordered_by_activity_whichever_terms_match(ada):
+    terms = [f"mod{number}.py:{number}" for number in range(100)]
+    ada.publish(*(session(str(n), {"role": "user", "content": term, "at": 1 + n}) for n, term in enumerate(terms)))
+    ada.catch_up()
+
+    found = ada.walk(q=" ".join(terms), scope="transcripts", sort="recent", limit=7)
+    assert found == [str(n) for n in reversed(range(100))]
+
+
+def test_the_index_and_a_later_pages_check_agree_on_what_matches(ada):
+    """A retitled session is matched again without the index. If the two differed, the traversal would restart."""
+    rng = random.Random(1)
+    words, between = (
+        ["run", "Runs", "total", "Total", "new", "X", "東", "京", "é"],
+        ["", "", " ", ".", "\\", "\n", "\\n"],
+    )
+
+    def written(count, separators):
+        return "".join(rng.choice(separators) + rng.choice(words) for _ in range(count))
+
+    ids = ada.publish(*(session(str(n), written(12, between)) for n in range(150)))
+    ada.catch_up()
+    queries = [written(rng.randint(1, 3), ["", ".", "\\"]) + rng.choice(["", "", "*"]) for _ in range(150)]
+    first_pages = {q: ada.list(q=q, match="all", limit=1) for q in queries}
+    cursors = {q: page["nextCursor"] for q, page in first_pages.items() if "nextCursor" in page}
+    for session_id in ids:
+        ada.patch(session_id, title="?")
+
+    assert len(cursors) > 50
+    assert [q for q, cursor in cursors.items() if ada.try_list(q=q, match="all", cursor=cursor).is_error] == []
 
 
 def test_any_query_within_the_limit_gets_an_answer(ada):
