@@ -4,10 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from mappings import fields
 from service.wire import limits
 
-Role = fields.Role
+Role = Literal["user", "assistant", "tool", "system"]
 SourceType = Literal["direct", "scenario", "study", "eval", "swarm"]
 Status = Literal["active", "archived"]
 Visibility = Literal["private", "project"]
