@@ -15,6 +15,7 @@ from service.wire import common
 from service.wire.requests import SessionQuery
 
 _AGE = re.compile(r"([0-9]{1,5})([hdw])")
+_YEAR = re.compile("20[1-9][0-9]")
 _SECONDS = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 Source = Annotated[
@@ -73,4 +74,4 @@ def session_query(**options: Any) -> SessionQuery:
 def _moment(text: str) -> int | str:
     if age := _AGE.fullmatch(text):
         return max(0, round((time.time() - int(age[1]) * _SECONDS[age[2]]) * 1000))
-    return text
+    return f"{text}-01-01" if _YEAR.fullmatch(text) else text

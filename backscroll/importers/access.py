@@ -30,10 +30,11 @@ def settle(head: NewSession, options: Options, identity: Identity | None, report
         if options.visibility is None:
             report.notices[_SHARED_BY_TYPE] += 1
     elif options.visibility == "private" or options.visibility == "project":
-        # The server compares a session's readers only with a list that is sent.
-        head.visibility, head.readers = options.visibility, [] if options.visibility == "private" else None
+        head.visibility, head.readers = options.visibility, None
     elif options.visibility is None and not publisher and (head.visibility == "project" or head.readers):
         # A publisher is the source and decides who reads. A member's file may come from anywhere, so it does not.
         # Asking for nothing gives private, and unlike asking for private it lets a session shared since then grow.
         head.visibility, head.readers = None, None
         report.notices[_KEPT_PRIVATE] += 1
+    if head.visibility == "private" and head.readers is None:
+        head.readers = []  # The server compares a session's readers only with a list that is sent.

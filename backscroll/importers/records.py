@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import accumulate, chain, groupby, islice
+from itertools import accumulate, chain, groupby, islice, pairwise
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -138,10 +138,24 @@ def samples(head: str) -> list[dict[str, Any]]:
 
 def _is_document(head: str) -> bool:
     """Whether records may span lines, or share one, rather than take a line each."""
+    if _has_a_line_of_its_own(head):
+        return False
     first, rest = [*_LINE_END.split(head.lstrip(), 1), ""][:2]
     if first.startswith("["):
         return not (first.rstrip().endswith("]") and rest.lstrip().startswith("{"))
     return first.startswith("{") and not first.rstrip().endswith("}") and rest.lstrip("\r\n")[:1] in (" ", "\t", '"')
+
+
+def _has_a_line_of_its_own(head: str) -> bool:
+    """Whether a whole object has a line that no document could give it. What stands above it is then broken."""
+    lines = filter(None, map(str.strip, _LINE_END.split(head, _SAMPLES)))
+    for line, following in pairwise([*lines, "{"]):
+        if line in ("[", "{") or line.endswith(","):
+            break
+        if line.startswith("{") and following.startswith("{"):
+            with suppress(Broken):
+                return bool(decode(_bytes(line), msgspec.Raw))
+    return False
 
 
 def _bytes(text: str) -> bytes:

@@ -1,8 +1,10 @@
 """Times come in as epoch milliseconds or ISO 8601, and are kept and sent as epoch milliseconds."""
 
+import re
 import time
 from datetime import UTC, datetime, timedelta
 
+_COMPACT_DATE = re.compile("(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MILLISECOND
@@ -16,7 +18,7 @@ def now_millis() -> int:
 def to_millis(value: float | str) -> int:
     """Read a time. One without a zone is in UTC."""
     try:
-        if isinstance(value, str) and not value.removeprefix("-").isdecimal():
+        if isinstance(value, str) and (not value.removeprefix("-").isdecimal() or _COMPACT_DATE.fullmatch(value)):
             moment = datetime.fromisoformat(value.upper())
             millis = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MILLISECOND
         else:

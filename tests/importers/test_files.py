@@ -80,6 +80,8 @@ def test_an_unknown_file_is_an_error_only_when_named_outright(data, tmp_path):
     [
         ('{"id": "bad", "messages": [', "not valid JSON"),
         ("[1, 2]", "Expected `object`"),
+        ("[INFO] exporting", "not valid JSON"),
+        ('[{"role": "user", "content": "the end of a line"}]}', "not valid JSON"),
         ({"id": "bad", "messages": [{"role": "robot", "content": "x"}]}, "messages[0].role"),
         ({"id": "bad", "messages": [{"role": "user", "content": "x", "at": "soon"}]}, "messages[0].at"),
         (native("bad", "x", startedAt="01/02/2026"), "startedAt"),
@@ -95,6 +97,32 @@ def test_a_broken_line_costs_that_line_alone(record, cause, line, tmp_path):
     (error,) = result.errors
     assert result.ids == ["a", "b"]
     assert error.startswith(f"{tmp_path}/f:{line}: ") and cause in error
+
+
+def test_a_first_line_cut_short_does_not_make_an_indented_second_one_its_own(tmp_path):
+    write_lines(tmp_path / "f", '{"id": "bad", "mess', " " + json.dumps(native("a", "one")), native("b", "two"))
+    result = read(tmp_path)
+    assert (result.ids, len(result.errors)) == (["a", "b"], 1)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"turns": ["x"] * 2**20}, "unknown field `turns`"),
+        ({"readers": ["x"] * 2**20}, "far past its limit - at `$.readers"),
+        ({"messages": [{"role": "user", "content": "x", "evidence": [{}] * 2**21}]}, "its limit - at `$.messages"),
+    ],
+    ids=["unknown", "readers", "evidence"],
+)
+def test_a_long_line_is_given_up_before_a_field_fills_the_memory(fields, cause, tmp_path):
+    result = read(write_lines(tmp_path / "f", native("bad", "x") | fields, native("a", "one")), format="native")
+    assert result.ids == ["a"] and cause in result.errors[0]
+
+
+@pytest.mark.parametrize("at", [1772323200000, 1772323200, 1772323200.0, "2026-03-01", "20260301"])
+def test_spellings_of_one_time_are_the_same_time(at, tmp_path):
+    (session,) = read(write_lines(tmp_path / "f", native("a", "x", startedAt=at))).sessions
+    assert session.started_at == 1772323200000
 
 
 def test_bytes_that_are_no_text_cost_their_line_alone(tmp_path):

@@ -239,7 +239,7 @@ def test_an_id_does_not_make_an_openai_line_native(message, tmp_path):
     assert (result.ids, result.errors, result.report.files) == (["a"], [], {"openai": 1})
 
 
-@pytest.mark.parametrize("message", [{"content": None}, {"role": "robot"}, {"role": "developer"}])
+@pytest.mark.parametrize("message", [{"content": None}, {"content": ["a"]}, {"role": "robot"}, {"role": "developer"}])
 def test_one_bad_message_does_not_make_a_native_file_openai(message, tmp_path):
     result = read(write_lines(tmp_path / "f", saying("bad", **message), native("a", "hi")))
     (error,) = result.errors

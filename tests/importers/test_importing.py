@@ -147,6 +147,7 @@ def test_a_session_shared_since_grows_unless_privacy_is_asked_for(sharing, ada, 
     bring(ada, native("a", *"1234"))
     ada.patch(items(ada)["a"].id, SessionPatch(**sharing))
     assert bring(ada, native("a", *"12345678"), visibility="private").errors == 1
+    assert bring(ada, native("a", *"12345678", visibility="private"), visibility="file").errors == 1
     assert bring(ada, native("a", *"12345678")).messages == 4
 
 

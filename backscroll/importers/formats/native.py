@@ -36,6 +36,8 @@ _OPENAI_KEYS = {"tool_calls", "tool_call_id", "function_call", "weight", "refusa
 _TOO_LONG = f"a message may hold {limits.MESSAGE_BYTES >> 20} MB at most"
 # A piece holds a little more than the string that ends in it.
 _LONGEST_STRING = limits.MESSAGE_BYTES + 1024 * 1024
+_VALUE_BYTES = 200
+"""About what any value takes in memory, beside its text."""
 _FOREIGN = re.compile(r"unknown field|\.(role|content)`")
 
 
@@ -67,16 +69,17 @@ def _has_our_usage(message: dict[str, Any]) -> bool:
 
 
 def _is_theirs(session: dict[str, Any]) -> bool:
-    return any(
-        message.keys() & _OPENAI_KEYS or isinstance(message.get("content"), list)
-        for message in sampled_messages([session])
-    )
+    return any(message.keys() & _OPENAI_KEYS or _has_blocks(message) for message in sampled_messages([session]))
+
+
+def _has_blocks(message: dict[str, Any]) -> bool:
+    return isinstance(content := message.get("content"), list) and any(isinstance(one, dict) for one in content)
 
 
 def _is_doubtful(session: dict[str, Any]) -> bool:
     """Whether it is either OpenAI's or a broken line of ours."""
     return any(
-        message.get("content", "") is None or message.get("role") in ("developer", "function")
+        isinstance(message.get("content", ""), list | None) or message.get("role") in ("developer", "function")
         for message in sampled_messages([session])
     )
 
@@ -116,8 +119,9 @@ def _check(messages: list[NewMessage], record_bytes: int, first: int = 0) -> Non
 
 
 def _time(value: float | str, path: str) -> int:
+    """A number that is a day early in 1970 as milliseconds, and one since 2001 as seconds, is seconds."""
     try:
-        return to_millis(value)
+        return to_millis(round(value * 1000) if not isinstance(value, str) and 1e9 <= value < 1e10 else value)
     except ValueError as error:
         raise Broken(f"{error}, got {str(value)[:60]!r} - at `$.{path}`") from None
 
@@ -139,12 +143,19 @@ def _stream(pieces: Iterator[bytearray], spool: Spool) -> NativeSession:
 
     def message_events() -> Iterator[tuple[str, str, Any]]:
         nonlocal unparsed
-        for event in ijson.parse(ijson.from_iter(guarded())):
-            unparsed = 0
-            if event[0].startswith("messages.item"):
-                yield event
+        in_rest = in_message = 0
+        for path, event, value in ijson.parse(ijson.from_iter(guarded())):
+            unparsed, size = 0, _VALUE_BYTES + (len(value) if event == "string" else 0)
+            if path.startswith("messages.item"):
+                in_message = 0 if path == "messages.item" and event != "map_key" else in_message + size
+                yield path, event, value
+            elif (path, event) == ("", "map_key") and value not in NativeSession.__struct_encode_fields__:
+                raise Broken(f"Object contains unknown field `{value}`")
             else:
-                rest.event(event[1], event[2])
+                in_rest += size
+                rest.event(event, value)
+            if in_rest + in_message > records.RECORD_BYTES:
+                raise Broken(f"a field is far past its limit - at `$.{path[:60]}`")
 
     try:
         for item in ijson.items(message_events(), "messages.item"):
