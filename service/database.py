@@ -31,10 +31,17 @@ OUTAGES = (
     asyncpg.ObjectNotInPrerequisiteStateError,
     asyncpg.UndefinedTableError,  # Before the first migration, and during a restore.
 )
+_LASTING = {
+    asyncpg.ClientConfigurationError: "BACKSCROLL_DATABASE_URL is no Postgres URL. Write postgresql://USER@HOST/NAME.",
+    asyncpg.InvalidAuthorizationSpecificationError: "Postgres refused the user or password of BACKSCROLL_DATABASE_URL.",
+    asyncpg.InvalidCatalogNameError: "Postgres has no database of the name in BACKSCROLL_DATABASE_URL. Create it.",
+    asyncpg.UndefinedTableError: "The database lacks Backscroll's tables. Run `backscroll migrate`.",
+}
 
 
 def unavailable(error: BaseException) -> Unavailable:
-    return Unavailable(f"Postgres did not answer ({type(error).__name__}). Try again shortly.")
+    passing = f"Postgres did not answer ({type(error).__name__}). Try again shortly."
+    return Unavailable(next((message for kind, message in _LASTING.items() if isinstance(error, kind)), passing))
 
 
 class Arguments(list[Any]):

@@ -62,7 +62,7 @@ def _invalid(error: msgspec.ValidationError, model: object, field: str = "", fir
     if named := _NAMED_FIELD.fullmatch(problem):
         path = f"{path}.{named[2][:_QUOTED_LENGTH]}".lstrip(".")
         problem = "this is required" if named[1] == "missing required" else "this is not supported. Leave it out"
-        if named[1] == "contains unknown" and isinstance(expected, msgspec.inspect.StructType):
+        if named[1] == "contains unknown" and isinstance(expected, msgspec.inspect.StructType) and expected.fields:
             problem += f"; the known names are {', '.join(known.encode_name for known in expected.fields)}"
     elif isinstance(expected, msgspec.inspect.LiteralType):
         problem = f"expected one of {', '.join(map(str, expected.values))}"
@@ -80,6 +80,9 @@ def _expected_at(expected: msgspec.inspect.Type, steps: list[str]) -> msgspec.in
             return _expected_at(inner, steps)
         case _, []:
             return expected
+        case msgspec.inspect.UnionType(types=types), [name]:
+            tagged = [one for one in types if isinstance(one, msgspec.inspect.StructType) and one.tag_field == name]
+            return msgspec.inspect.LiteralType(tuple(str(one.tag) for one in tagged)) if tagged else None
         case msgspec.inspect.ListType(item_type=inner), [_, *rest]:
             return _expected_at(inner, rest)
         case msgspec.inspect.StructType(fields=fields), [name, *rest]:

@@ -1,7 +1,26 @@
 """Settings of the API and the indexer, read from `BACKSCROLL_*` environment variables."""
 
-from pydantic import Field, FilePath, NonNegativeInt, PositiveFloat, PositiveInt
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, FilePath, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def like(pattern: str, example: str) -> AfterValidator:
+    """Hold a setting to a pattern. Its error shows an example in place of the pattern."""
+
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise PydanticCustomError("pattern", f"expected {example}")
+        return value
+
+    return AfterValidator(check)
+
+
+_NODE = r"\s*(?i:https?)://[^,]+"
+OpenSearchUrl = Annotated[str, like(f"{_NODE}(,{_NODE})*", "a URL such as http://HOST:9200, or several with commas")]
 
 
 class Settings(BaseSettings):
@@ -13,10 +32,10 @@ class Settings(BaseSettings):
     database_connections: PositiveInt = 10
     database_timeout: PositiveFloat = 30
 
-    opensearch_url: str = Field(repr=False)
+    opensearch_url: OpenSearchUrl = Field(repr=False)
     opensearch_ca_file: FilePath | None = None
     opensearch_timeout: PositiveFloat = 10
-    index_prefix: str = Field("backscroll", pattern="^[a-z0-9][a-z0-9_]*$")
+    index_prefix: Annotated[str, like("[a-z0-9][a-z0-9_]*", "small letters, digits and _, as in team_1")] = "backscroll"
     shards: PositiveInt = 1
     replicas: NonNegativeInt = 0
 

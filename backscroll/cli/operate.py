@@ -39,6 +39,7 @@ def serve(
     import uvicorn
 
     from backscroll.stack.addresses import server_settings
+    from backscroll.stack.loopback import available
 
     settings = server_settings()
     os.environ.update(BACKSCROLL_DATABASE_URL=settings.database_url, BACKSCROLL_OPENSEARCH_URL=settings.opensearch_url)
@@ -49,7 +50,7 @@ def serve(
             "service.rest.app:create_app",
             factory=True,
             host=host,
-            port=port,
+            port=available(host, port),
             workers=workers,
             ws="none",
             log_config=None,

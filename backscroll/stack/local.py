@@ -14,12 +14,14 @@ from backscroll.demo import SEARCHES, publish_demo
 from backscroll.errors import ExitCode, Problem
 from backscroll.stack.claim import claimed
 from backscroll.stack.commands import Api, Indexer, run_command
-from backscroll.stack.loopback import free_port
+from backscroll.stack.loopback import HOST, available
 from backscroll.stack.owner import save_credentials, sign_in_link, working_credentials
 from backscroll.stack.process import START_SECONDS, wait_until
 from backscroll.stack.servers import starting_servers
 from backscroll.stack.settings import StackSettings, read_settings
 from backscroll.stack.supervisor import keep_running, until_signalled
+
+_QUIET_SECONDS = 10
 
 
 def run(port: int, demo: bool) -> None:
@@ -27,7 +29,7 @@ def run(port: int, demo: bool) -> None:
     folder = credentials.data_folder()
     try:
         with until_signalled(), claimed(folder), ExitStack() as stack:
-            port = _available(port)  # only now, since a killed run's API may have held it
+            port = available(HOST, port)  # only now, since a killed run's API may have held it
             tell(f"Starting Backscroll on {folder}")
             servers = stack.enter_context(starting_servers(folder, settings.database_url, settings.opensearch_url))
             api, indexer = Api(folder, servers, port), Indexer(folder, servers)
@@ -56,21 +58,13 @@ def run(port: int, demo: bool) -> None:
         raise Problem(f"Cannot run on {folder}: {error}") from error
 
 
-def _available(port: int) -> int:
-    try:
-        return free_port(port)
-    except OSError as error:
-        raise Problem(
-            f"Cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}. Choose another with --port.",
-            ExitCode.CONFLICT,
-        ) from None
-
-
 def _wait_for_search(api: Api, indexer: Indexer) -> None:
     def settled() -> bool:
         return api.can_search() or not (api.running and indexer.running)
 
-    wait_until(settled, START_SECONDS)
+    if not wait_until(settled, _QUIET_SECONDS):
+        tell(f"Waiting for OpenSearch and its index. {indexer.log} says how that goes.")
+        wait_until(settled, START_SECONDS)
     if not api.can_search():
         raise Problem(f"The index did not become searchable. See {indexer.log}", ExitCode.UNAVAILABLE)
 

@@ -1,12 +1,13 @@
 """Settings of the local stack, read from `BACKSCROLL_*` environment variables."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from backscroll.errors import Problem
+from service.settings import OpenSearchUrl, like
 
 AnySettings = TypeVar("AnySettings", bound=BaseSettings)
 
@@ -17,8 +18,8 @@ class StackSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="BACKSCROLL_", env_ignore_empty=True, frozen=True)
 
     database_url: str | None = Field(default=None, repr=False)
-    opensearch_url: str | None = Field(default=None, repr=False)
-    opensearch_heap: str = Field(default="2g", pattern=r"^[1-9][0-9]*[mMgG]$")
+    opensearch_url: OpenSearchUrl | None = Field(default=None, repr=False)
+    opensearch_heap: Annotated[str, like("[1-9][0-9]*[mMgG]", "a size such as 512m or 2g")] = "2g"
     cache: Path | None = None
     conda_channel: str = Field(default="conda-forge", repr=False)
     server_user: str = "nobody"

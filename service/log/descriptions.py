@@ -52,7 +52,7 @@ def check_access(
 ) -> None:
     if source_type != "direct" and (visibility == "private" or readers):
         field = "visibility" if visibility == "private" else "readers"
-        raise Invalid(path + field, "only a `direct` session can be private; the whole project reads the others")
+        raise Invalid(path + field, f"only a `direct` session can be private, and this one is `{source_type}`")
 
 
 def create(write: Write, sent: NewSession, now: int) -> Session:

@@ -58,6 +58,27 @@ def test_a_bad_admin_command_gets_one_plain_line(installation, arguments, exit_c
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (exit_code, "", 1)
 
 
+def test_a_wrong_setting_is_named(installation):
+    database = urlsplit(installation.database_url)
+    stranger = database._replace(netloc=f"stranger:secret@{database.hostname}:{database.port or 5432}")
+    wrong = [
+        ("DATABASE_URL", stranger.geturl(), "user or password"),
+        ("DATABASE_URL", database._replace(path="/nowhere").geturl(), "no database"),
+        ("DATABASE_URL", installation.server_url, "backscroll migrate"),
+        ("DATABASE_URL", "secret", "no Postgres URL"),
+        ("OPENSEARCH_URL", "secret:9200", "http://HOST:9200"),
+        ("OPENSEARCH_HEAP", "2gb", "512m or 2g"),
+    ]
+    for name, value, cause in wrong:
+        said = installation.run("status", env={f"BACKSCROLL_{name}": value}).stderr
+        assert (cause in said, "secret" in said, len(said.splitlines())) == (True, False, 1), said
+
+
+def test_serve_names_a_taken_port(installation):
+    done = installation.run("serve", "--port", urlsplit(installation.url).port)
+    assert (done.returncode, "Choose another with --port" in done.stderr) == (ExitCode.CONFLICT, True)
+
+
 def test_status_shows_generation_and_lag_and_no_password(installation, ada):
     ada.publish(session("one", "kelp"))
     ada.catch_up()

@@ -152,6 +152,10 @@ def test_a_bad_field_is_named_and_nothing_is_stored(ada, field):
     assert (ada.head, ada.list()["items"]) == (0, [])
 
 
+def test_a_bad_kind_of_parent_is_answered_with_the_kinds(ada):
+    assert "evalRun" in ada.try_publish(BAD["parentRef.kind"]).json()["message"]
+
+
 @pytest.mark.parametrize(
     "body",
     [b"", b"{", b"[]", b'{"sessions": []}', b'{"sessions": [{"chatSessionId": "\xff"}]}', b"[" * 100_000],
