@@ -12,20 +12,19 @@ HOST = "127.0.0.1"
 
 
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return int(listener.getsockname()[1])
+    return available(HOST, 0)
 
 
 def available(host: str, port: int) -> int:
-    """Return the port, or explain why it cannot be listened on."""
+    """Return the port, or a free one for 0, or explain why it cannot be listened on."""
     try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+            return int(listener.getsockname()[1])
     except OSError as error:
         cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else f"there is no host {host!r}"
         remedy = "Choose another with --port." if error.errno in (errno.EADDRINUSE, errno.EACCES) else "Check --host."
         message = f"Cannot listen on port {port}: {cause}. {remedy}"
         raise Problem(message, ExitCode.CONFLICT) from None
-    return port
 
 
 def answers(port: int, path: str) -> bool:
