@@ -14,7 +14,11 @@ SELECT project, id, p.last_number, (
     WHERE project = w.project AND admitted IS NOT NULL AND sequence <= w.watermark
 ) FROM watermarks w JOIN projects p USING (project) WHERE generation = $1
 """
-_DROPPED_PROJECTS = "SELECT generation, project FROM watermarks WHERE project NOT IN (SELECT project FROM projects)"
+_DROPPED_PROJECTS = """
+SELECT generation, project, xmin FROM watermarks WHERE project NOT IN (SELECT project FROM projects)
+"""
+# A turn that ended meanwhile has written the row again, and its documents are still to be erased.
+_FORGET = "DELETE FROM watermarks WHERE generation = $1 AND project = $2 AND xmin = $3"
 
 
 async def heal(stores: Stores) -> None:
@@ -29,9 +33,9 @@ async def heal(stores: Stores) -> None:
             if lock is not None:
                 await rebuilding.drop_abandoned(stores)
     await generations.drop_unwanted_indexes(stores)
-    for generation, project in await stores.db.fetch(_DROPPED_PROJECTS):
+    for generation, project, row_version in await stores.db.fetch(_DROPPED_PROJECTS):
         await repairing.delete(stores, generation, verifying.of_project(project))
-        await stores.db.fetch("DELETE FROM watermarks WHERE generation = $1 AND project = $2", generation, project)
+        await stores.db.fetch(_FORGET, generation, project, row_version)
 
 
 async def audit(stores: Stores) -> None:

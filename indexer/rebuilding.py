@@ -48,6 +48,7 @@ async def _copy(stores: Stores, generation: str, report: Report) -> None:
             async for document in documents.produce(stores.db, project, range(1, last_number + 1)):
                 await bulk.add(document)
                 report("Indexing", done + fields.number_in(document.slot), total)
+        await watermarks.advance(stores, generation, project, head, last_number)  # In case it was dropped meanwhile.
         done += last_number
 
 

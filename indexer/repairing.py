@@ -38,5 +38,7 @@ async def repair(stores: Stores, generation: str, drift: Sequence[Drift]) -> Non
 
 
 async def delete(stores: Stores, generation: str, query: Json) -> None:
+    """The engine deletes only what it has refreshed, and a failed turn leaves documents that it has not."""
+    await stores.engine.request("POST", f"{generation}/_refresh", patience=_PATIENCE)
     path = f"{generation}/_delete_by_query?conflicts=proceed&refresh=true"
     await stores.engine.request("POST", path, {"query": query}, patience=_PATIENCE)

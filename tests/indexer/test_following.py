@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-from indexer import bulk, documents, rebuilding
+from indexer import bulk, documents, healing, rebuilding
+from indexer.bulk import Body
 from mappings import fields
 from service import admin
 from tests.contract.support import project_number
@@ -73,6 +74,25 @@ def test_a_dropped_project_is_erased_from_both_stores(installation, ada):
     installation.admin(admin.drop_project, ada.project.id)
     assert (ada.try_list().status_code, rows_holding(installation, "narwhal")) == (401, set())
     eventually(lambda: documents_holding(installation, "narwhal") == 0)
+
+
+def test_a_dropped_project_loses_the_documents_of_a_turn_that_failed_too(installation, ada):
+    ada.publish(session("one", "kelp"))
+    ada.catch_up()
+    number, generation = project_number(ada.project), installation.generation
+
+    async def fail_before_the_refresh(stores):
+        body = Body(number)
+        async for document in documents.produce(stores.db, number, [2]):
+            body.add(document)
+        await stores.engine.request("POST", f"{generation}/_bulk?routing={number}", body.take())
+
+    with installation.indexer.stopped():
+        ada.publish(session("two", "beluga"))
+        with_stores(installation, fail_before_the_refresh)
+        installation.admin(admin.drop_project, ada.project.id)
+        with_stores(installation, healing.heal)
+    assert documents_holding(installation, "beluga") == 0
 
 
 def test_a_refused_document_holds_up_nothing_and_is_named_until_it_is_mended(installation, ada):
