@@ -35,6 +35,9 @@ FROM unnest($5::int[]) wanted (number) LEFT JOIN LATERAL (
 ) s ON true
 """
 _ROWS_AND_STORE = f"WITH stored AS ({traversals.insertion(first_argument=6)}) {_ROWS}"
+_LAST_RETITLING = """
+SELECT coalesce(max(sequence), 0) FROM changes WHERE project = $1 AND sequence > $2 AND retitled AND number = ANY($3)
+"""
 
 
 class Changes(NamedTuple):
@@ -69,3 +72,8 @@ async def load_rows(
     rows = {record[-2]: record[:] for record in records if record[0] is not None or not record[-2]}
     changes = rows.pop(0)[-1]
     return Loaded(rows, changes[0] and Changes._make(BitMap(numbers or ()) for numbers in changes))
+
+
+async def last_retitling(db: Database, project: int, ceiling: int, numbers: BitMap) -> int:
+    ((sequence,),) = await db.fetch(_LAST_RETITLING, project, ceiling, list(numbers))
+    return int(sequence)

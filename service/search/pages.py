@@ -16,7 +16,7 @@ from service.search import traversals
 from service.search.capture import Capture, capture, first_window, rank
 from service.search.closeness import RANKED_AGAIN
 from service.search.head_start import HeadStart
-from service.search.loading import Changes, Loaded, load_excerpts, load_rows
+from service.search.loading import Changes, Loaded, last_retitling, load_excerpts, load_rows
 from service.search.presenting import Presenter
 from service.search.rematching import rematch
 from service.search.request import Search
@@ -182,15 +182,17 @@ class _Pages:
         members = await traversals.load_members(self.db, traversal)
         placed = await traversals.load_placed(self.db, traversal)
         if waiting := members - BitMap(placed):
-            found = await self.rank(self.search, match, waiting, len(placed) * WINDOW_GROWTH)
+            _, changes = await load_rows(self.db, self.search, traversal.ceiling, ())
+            search = self.search._replace(granted=tuple(changes.were_hidden & waiting) if changes else ())
+            found = await self.rank(search, match, waiting, len(placed) * WINDOW_GROWTH)
             await traversals.extend(self.db, traversal, len(placed), traversals.pack(found.order(), found.parts))
 
     async def verify(self, traversal: Traversal, match: Match, changes: Changes) -> None:
         """Work out the set as the changes since the ceiling have left it, and compare its hash."""
-        if match.mode == "fuzzy" and self.search.scope == "titles" and changes.listed & changes.retitled:
+        if match.mode == "fuzzy" and self.search.scope == "titles" and (retitled := changes.listed & changes.retitled):
             # A new title may hold a near spelling that the index does not know yet.
-            reached = await progress.read_progress(self.db, self.caller.project)
-            await progress.require(self.db, self.caller.project, reached, reached.head)
+            sequence = await last_retitling(self.db, self.search.project, traversal.ceiling, retitled)
+            await progress.require(self.db, self.search.project, self.reached, sequence)
             match = await self.spelled_out(match)
         members = await traversals.load_members(self.db, traversal)
         newly_listed = changes.listed & (changes.were_hidden - members)

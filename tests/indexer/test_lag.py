@@ -1,5 +1,7 @@
 """What holds while the indexer is stopped."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from service import keys, listing
@@ -18,6 +20,17 @@ CHANGES = {
     "restored": ({"visibility": "project", "status": "archived"}, {"status": "active"}),
 }
 STAYING = [f"stays {n}" for n in range(3)]
+
+
+@contextmanager
+def indexing(installation):
+    """Run another indexer for a while."""
+    indexer = installation.process("brief", "indexer")
+    indexer.start()
+    try:
+        yield
+    finally:
+        indexer.stop()
 
 
 @pytest.fixture(scope="module")
@@ -74,23 +87,18 @@ def test_only_what_needs_the_indexer_is_a_503_until_it_is_back_and_own_writes_ar
     failure(refused, 503)
     assert len(bob.walk(first, q="kelp")) == first["total"]
     assert "backscroll_index_lag_sequences 278.0" in installation.http.get("/metrics").text
-    indexer = installation.process("returning", "indexer")
-    indexer.start()
-    try:
+    with indexing(installation):
         eventually(lambda: bob.try_list(**waits[1]).status_code == 200)
         bob.catch_up()
         assert len(bob.walk(first, q="kelp")) == first["total"]
-    finally:
-        indexer.stop()
 
 
 def test_a_title_search_pages_by_titles_that_the_index_has_not_seen(installation, behind):
     cy = installation.project().member("cy")
-    indexer = installation.process("brief", "indexer")
-    indexer.start()
-    lost, gained, *_ = cy.publish(*(session(name, "hi", title="plain" if name == "b" else "kelp") for name in "abcd"))
-    cy.catch_up()
-    indexer.stop()
+    titles = {"a": "kelp", "b": "plain", "c": "kelp", "d": "kelp"}
+    with indexing(installation):
+        lost, gained, *_ = cy.publish(*(session(name, "hi", title=title) for name, title in titles.items()))
+        cy.catch_up()
     cy.patch(lost, title="plain")
     cy.patch(gained, title="kelp")
     assert sorted(cy.walk(q="kelp", limit=1)) == ["b", "c", "d"]
@@ -99,18 +107,26 @@ def test_a_title_search_pages_by_titles_that_the_index_has_not_seen(installation
 def test_a_fuzzy_title_search_verifies_new_titles_once_the_index_knows_their_words(installation, behind):
     project = installation.project()
     cy, di = project.member("cy"), project.member("di")
-    indexer = installation.process("fitful", "indexer")
-    indexer.start()
-    member, *_ = cy.publish(*(session(name, "hi", title="kubernetes", visibility="project") for name in "abc"))
-    di.catch_up()
+    with indexing(installation):
+        member, *_ = cy.publish(*(session(name, "hi", title="kubernetes", visibility="project") for name in "abc"))
+        di.catch_up()
     first = di.list(q="kuberntes", limit=1)
-    indexer.stop()
     cy.patch(member, title="kubernates")
-    indexer.start()
-    try:
+    with indexing(installation):
         assert sorted(di.walk(first, q="kuberntes")) == ["a", "b", "c"]
-    finally:
-        indexer.stop()
+    cy.publish(session("later", "hi"))
+    assert len(di.walk(first, q="kuberntes")) == 3
+
+
+def test_sessions_that_the_index_still_hides_are_in_order_past_the_first_window(installation, behind):
+    project = installation.project()
+    ada, bob = project.member("ada"), project.member("bob")
+    with indexing(installation):
+        ids = ada.publish(*(session(str(n), {"role": "user", "content": "kelp", "at": 1 + n}) for n in range(60)))
+        ada.catch_up()
+    for session_id in ids:
+        ada.patch(session_id, readers=["bob"])
+    assert bob.walk(q="kelp", sort="recent", limit=10) == [str(n) for n in reversed(range(60))]
 
 
 @pytest.mark.parametrize("change", ["shared", "revoked"])
@@ -118,11 +134,9 @@ def test_a_first_page_does_not_wait_for_a_run_of_changes_to_end(installation, be
     project = installation.project()
     ada, bob = project.member("ada"), project.member("bob")
     before, after = CHANGES[change]
-    indexer = installation.process(f"before {change}", "indexer")
-    indexer.start()
-    waiting = ada.publish(*(session(str(n), "kelp", **before) for n in range(100)))
-    ada.catch_up()
-    indexer.stop()
+    with indexing(installation):
+        waiting = ada.publish(*(session(str(n), "kelp", **before) for n in range(100)))
+        ada.catch_up()
     ada.patch(waiting.pop(), **after)
     load_rows = pages.load_rows
 
