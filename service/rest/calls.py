@@ -66,6 +66,12 @@ def room_for_body(request: Request) -> AbstractAsyncContextManager[None]:
 
 
 async def body(request: Request, model: type[Model], limit: int = limits.REQUEST_BYTES) -> Model:
+    received = await mended_body(request, limit)
+    outlines.check_body(received)
+    return parsing.decode(received, model)
+
+
+async def mended_body(request: Request, limit: int) -> bytearray:
     _stated_size(request, limit)
     received = bytearray()
     try:
@@ -76,8 +82,7 @@ async def body(request: Request, model: type[Model], limit: int = limits.REQUEST
                     raise _too_large(limit)
     except (TimeoutError, ClientDisconnect):
         raise Invalid("body", f"it did not arrive whole within {BODY_SECONDS} s. Send it again, or send less") from None
-    outlines.check_body(mend_escapes(received))
-    return parsing.decode(received, model)
+    return mend_escapes(received)
 
 
 def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -10,7 +10,7 @@ import msgspec
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.server.transport_security import TransportSecuritySettings
+from mcp.server.transport_security import DEFAULT_MAX_REQUEST_BODY_SIZE, TransportSecuritySettings
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
@@ -21,7 +21,6 @@ from service.rest import calls
 from service.rest.envelope import explain
 from service.tools.results import Json, Results
 from service.tools.session_tools import TOOLS, SessionTool, ToolCall
-from service.wire.text import mend_escapes
 
 _INSTRUCTIONS = (
     "Backscroll searches a team's retained chat and agent sessions. Find sessions with `search`, then read one with "
@@ -67,8 +66,15 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["operation"] = "mcp"
-        scope["caller"] = await calls.authenticate(Request(scope))
-        await self._manager.handle_request(scope, receive, _Unescaping(send))
+        request = Request(scope, receive)
+        scope["caller"] = await calls.authenticate(request)
+        body = await calls.mended_body(request, DEFAULT_MAX_REQUEST_BODY_SIZE)  # The SDK would refuse half an emoji.
+        unread = [{"type": "http.request", "body": bytes(body)}]
+
+        async def receive_mended() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._manager.handle_request(scope, receive_mended, _Unescaping(send))
 
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         assert context.request is not None
@@ -86,8 +92,7 @@ class McpEndpoint:
                 raise Invalid("name", f"there is no such tool. The tools are {', '.join(TOOLS)}")
             tool = TOOLS[params.name]
             request.scope["operation"] = f"mcp_{params.name}"
-            sent = mend_escapes(bytearray(msgspec.json.encode(params.arguments or {})))
-            arguments = parsing.decode(sent, tool.arguments)
+            arguments = parsing.decode(msgspec.json.encode(params.arguments or {}), tool.arguments)
             return await tool.run(
                 ToolCall(calls.stores(request), request.scope["caller"], calls.view(request), results), arguments
             )

@@ -30,6 +30,7 @@ def rpc(member, method, params, version=HANDSHAKE):
     headers = {
         "authorization": f"Bearer {member.key}",
         "accept": "application/json, text/event-stream",
+        "content-type": "application/json",
         "mcp-protocol-version": version,
     }
     if version == MODERN:
@@ -37,7 +38,7 @@ def rpc(member, method, params, version=HANDSHAKE):
         meta = {"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}}
         params |= {"_meta": meta}
     body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    return member.project.installation.http.post("/mcp", json=body, headers=headers)
+    return member.project.installation.http.post("/mcp", content=json.dumps(body), headers=headers)
 
 
 def call(member, tool, **arguments):
@@ -183,6 +184,12 @@ def test_tools_are_for_operators_until_the_project_opens_them_and_never_for_impe
     assert (has_tools(member), has_tools(impersonating)) == (False, False)
     installation.admin(admin.open_session_tools, project.id, to_all=True)
     assert (has_tools(member), has_tools(impersonating)) == (True, False)
+
+
+def test_nul_and_half_an_emoji_in_a_note_become_replacement_characters(ada):
+    (one,) = ada.publish(session("one", "hello"))
+    result = call(ada, "save_session", action="record_note", id=one, note="a\0b\ud83d", clientRequestId="one")
+    assert result["structuredContent"]["note"]["note"] == "a\ufffdb\ufffd"
 
 
 def test_a_revoked_key_is_refused(installation, ada):
