@@ -1,8 +1,8 @@
 """Turns text into words. The index, queries and previews all use this one analysis.
 
 Text has a plain reading, and some words have another: `fetchTotal` is also `fetch total`, and the `\\n` of
-`C:\\new` may be no line break. The index holds both, and a term matches by either. A phrase may go on from a
-name's parts to the ends of its line, and from a backslash as far as there is no white space.
+`C:\\new` may be no line break. The index holds both, and a term matches by either. The other reading goes on to the
+ends of its line.
 """
 
 import hashlib
@@ -38,9 +38,9 @@ _ESCAPED_BLANK = re.compile(r"\\[ntr]")
 _BACKSLASHES = re.compile(r"\\+")
 _PERCENT_ENCODED = re.compile(r"%(?:[2-7][0-9a-fA-F]|0[9adAD]|([c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+))")
 _IN_A_PATH = regex.compile(r"(?r)/[^\s\0'\"]{0,500}")
-_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;]*[mK]|\(B)")
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;?]*[A-Za-z])")
+_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:]*[mK]|\(B)")
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")
+_ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;:?]*[A-Za-z])")
 _HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _AFTER_BACKSLASH = re.compile(r"\\([ntr][^\W_]+)")
@@ -71,6 +71,11 @@ def _unquote(found: re.Match[str]) -> str:
     text, (start, end) = found.string, found.span()
     encoded = found[1] or text[end : end + 1].isalpha() or _IN_A_PATH.match(text, 0, start)
     return unquote(found[0]) if encoded else found[0]
+
+
+def as_url(text: str) -> str:
+    """Return readable text as it would read within a URL."""
+    return _PERCENT_ENCODED.sub(lambda found: unquote(found[0]), text)
 
 
 def _unescape(found: re.Match[str]) -> str:
@@ -111,16 +116,16 @@ def _words(folded: str) -> list[str]:
 
 
 def other_readings(text: str) -> tuple[list[humps.Found], list[humps.Found]]:
-    """Return the other reading of readable text's words that have one, and that of the stretches around them."""
-    words, stretches = humps.names_and_lines_apart(blank_escapes(text))
+    """Return the other reading of readable text's words that have one, and that of their lines."""
+    words, lines = humps.names_and_lines_apart(blank_escapes(text))
     for place, piece in enumerate(text.split(BOUNDARY) if "\\" in text else ()):
         if "\\" in piece and (after := _AFTER_BACKSLASH.findall(piece)):
             names, _ = humps.names_and_lines_apart(" ".join(after))
             words += zip(repeat(place), after + [name for _, name in names])
-            paths = [path for path in piece.split() if "\\" in path and _AFTER_BACKSLASH.search(path)]
-            _, lines = humps.names_and_lines_apart("\n".join(paths))
-            stretches += zip(repeat(place), paths + [line for _, line in lines])
-    return words, stretches
+            literal = list(filter(_AFTER_BACKSLASH.search, piece.split("\n")))
+            _, in_parts = humps.names_and_lines_apart("\n".join(literal))
+            lines += zip(repeat(place), literal + [line for _, line in in_parts])
+    return words, lines
 
 
 def word_spans(folded: str, cased: str) -> Iterator[list[tuple[int, int]]]:

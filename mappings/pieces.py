@@ -8,7 +8,7 @@ from mappings.columns import Numbers
 
 
 class Pieces:
-    """Folded text, with a boundary after each piece: a name, a content, or a stretch in its other reading."""
+    """Folded text, with a boundary after each piece: a name, a content, or a word or a line in its other reading."""
 
     def __init__(self) -> None:
         self.size = 0

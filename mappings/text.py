@@ -65,24 +65,24 @@ class _Batch:
 
     def __init__(self) -> None:
         self.texts: list[Text] = []
-        self._words, self._pairs, self._stretches = Pieces(), Pieces(), Pieces()
+        self._words, self._pairs, self._lines = Pieces(), Pieces(), Pieces()
         self._origins = 0
 
     @property
     def size(self) -> int:
-        return self._words.size + self._pairs.size + self._stretches.size
+        return self._words.size + self._pairs.size + self._lines.size
 
     def add(self, texts: list[Text]) -> None:
         first, self._origins = self._origins, self._origins + 2 * sum([len(text.sources) for text in texts])
         self.texts += texts
         readable = analysis.readable(b"".join([text.messages for text in texts]).decode())
         self._read(analysis.blank_escapes(readable), np.arange(first, self._origins))
-        words, stretches = analysis.other_readings(readable)
+        words, lines = analysis.other_readings(readable)
         if words:
             self._read(*_joined(words, first))
-        if stretches:  # They are for phrases alone: their words have been counted.
-            text, origins = _joined(stretches, first)
-            self._stretches.add(analysis.space_out(fold(text)).replace(BOUNDARY, f" {_GAP}{BOUNDARY}"), origins)
+        if lines:  # They are for phrases alone: their words have been counted.
+            text, origins = _joined(lines, first)
+            self._lines.add(analysis.space_out(fold(text)).replace(BOUNDARY, f" {_GAP}{BOUNDARY}"), origins)
 
     def _read(self, text: str, origins: Numbers) -> None:
         folded = fold(text)
@@ -98,7 +98,7 @@ class _Batch:
         sources = np.frombuffer(letters.translate(_SOURCE_BY_LETTER), np.uint8).astype(np.int64)
         bags, size = (sources * count + documents).repeat(2), len(SOURCES) * count
         pieces = self._words.by_bag(bags, size)
-        in_order = [columns.joined(*self._stretches.by_bag(bags, size)), columns.joined(*pieces, f"{_GAP} ")]
+        in_order = [columns.joined(*self._lines.by_bag(bags, size)), columns.joined(*pieces, f"{_GAP} ")]
         words, named_words = count_words(columns.joined(*pieces)).split(len(ROLES) * count)
         pairs, named_pairs = count_words(columns.joined(*self._pairs.by_bag(bags, size))).split(words.size)
 

@@ -166,13 +166,13 @@ async def capture(engine: Engine, index: str, search: Search, match: Match) -> C
     _, others = queries.split(match)
     found = await _order(engine, index, search, match, first_window(search))
     for combine, other in others:
-        if not _takes_part_in_order(search, combine):
+        if combine is not BitMap.union:
             found.combine(combine, await _ask(engine, index, search, other, 0))
     return found
 
 
 async def rank(engine: Engine, index: str, search: Search, match: Match, among: BitMap, count: int) -> Capture:
-    """Order the best `count` of these sessions. Those that match no longer, or by no term that ranks, come last."""
+    """Order the best `count` of these sessions. Those that match no longer come last."""
     found = await _order(engine, index, search, match, count, _pack(among))
     found.keys += [-number for number in (among - found.members)[: count - len(found.keys)]]
     found.members = among
@@ -180,20 +180,20 @@ async def rank(engine: Engine, index: str, search: Search, match: Match, among: 
 
 
 async def _order(engine: Engine, index: str, search: Search, match: Match, count: int, among: str = "") -> Capture:
+    """Capture and order the sessions that have the terms which rank, or any that will do in their place."""
     ranking, others = queries.split(match)
     found = await _ask(engine, index, search, Asked(ranking), count, among)
     for combine, other in others:
-        if _takes_part_in_order(search, combine):
+        if combine is BitMap.union:
             more = await _ask(engine, index, search, other, count, among)
-            found.keys = sorted({-key & _NUMBER_BITS: key for key in found.keys + more.keys}.values())[::-1][:count]
+            keys = [key for key in more.keys if -key & _NUMBER_BITS not in found.members]
+            if search.by_recency:
+                found.keys = sorted(found.keys + keys, reverse=True)[:count]
+            else:  # Scores from several requests cannot be compared, so these follow with none.
+                found.keys = (found.keys + [-(-key & _NUMBER_BITS) for key in keys])[:count]
             found.parts = more.parts | found.parts
             found.combine(combine, more)
     return found
-
-
-def _takes_part_in_order(search: Search, combine: Combine) -> bool:
-    """Unlike scores, times from several requests can be compared."""
-    return search.by_recency and combine is BitMap.union
 
 
 async def _ask(engine: Engine, index: str, search: Search, asked: Asked, count: int, among: str = "") -> Capture:

@@ -60,5 +60,5 @@ def _held(terms: set[Term], text: bytes) -> set[Term]:
         return set()
     scans = [Scan([text])]
     if b"\\" in text:
-        scans.append(Scan([b"\0".join(text.split())], escapes=False))
+        scans.append(Scan([text.replace(b"\n", b"\0")], escapes=False))
     return {term for term in terms if any(len(scan.find(term).starts) for scan in scans)}

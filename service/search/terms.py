@@ -27,7 +27,7 @@ class Term(NamedTuple):
     kind: Literal["word", "pair", "phrase", "quoted", "prefix"]
     """A word takes any English ending. A pair is two unspaced characters. A prefix may have words before it."""
     readings: tuple[Words, ...]
-    """The plain reading, and the other one where that differs."""
+    """The plain reading, and the others where they differ."""
     text: str = ""
     typos: tuple[Words, ...] = ()
     """For each word of the plain reading, the indexed words that it may stand for, nearest first."""
@@ -117,8 +117,10 @@ def _plain_terms(chunks: Iterable[str], *, prefixes: bool) -> Iterator[Term]:
 
 
 def _readings(text: str) -> tuple[Words, ...]:
-    both = (tuple(analysis.plain_words(text)), tuple(analysis.other_words(text)))
-    return tuple(dict.fromkeys(both)) if both[0] else ()
+    readings = [analysis.plain_words(text), analysis.other_words(text)]
+    if "%" in text:  # It may be a piece of a URL, without the slash that would show it.
+        readings.append(analysis.plain_words(analysis.as_url(text)))
+    return tuple(dict.fromkeys(map(tuple, filter(None, readings)))) if readings[0] else ()
 
 
 def _in_pairs(term: Term) -> Iterator[Term]:

@@ -61,6 +61,9 @@ def marked(item):
         ("node_modules", r"C:\app\node_modules\x", ["node_modules"], r"C:\node\x\modules"),
         ("report.pdf", r'{"path": "C:\\docs\\report.pdf"}', ["report.pdf"], r"C:\report\docs.pdf"),
         ("Total.py", r"tests\testTotal.py", ["Total.py"], r"tests\totalTest.py"),
+        ('"new folder"', r"in C:\new folder", ["new folder"], r"C:\new\old folder"),
+        ("status%3A404", "GET /find?by=status%3A404", ["status:404"], "GET /find?by=status%3A500"),
+        ("warning", "\x1b[4:3mwarning", ["warning"], "3mwarning"),
         ("f" * 300, "key " + "f" * 300, ["f" * 300], "f" * 299),
     ],
     ids=lambda value: str(value)[:20],
@@ -189,6 +192,13 @@ def test_every_term_of_a_very_long_query_counts(ada):
     assert sorted(ada.walk(q=q, scope="transcripts", limit=1)) == ["all", "most", "one"]
     assert all(item["match"]["highlights"] for item in ada.search(q)["items"])
     assert source_ids(ada.search("walrus", exclude=q)) == ["none"]
+
+
+def test_a_very_long_query_previews_a_long_session_by_any_of_its_terms(ada):
+    ada.publish(session("long", filler(3 * PART_BYTES), "walrus"))
+    (item,) = ada.search(" ".join(f"absentlongword{number}" for number in range(40)) + " walrus")["items"]
+
+    assert marked(item) == ["walrus"]
 
 
 def test_a_very_long_query_is_ordered_by_activity_whichever_terms_match(ada):
