@@ -18,7 +18,7 @@ from mappings.markers import Marker
 from service.engine import Engine, Json
 from service.search import queries
 from service.search.closeness import RANKED_AGAIN
-from service.search.queries import Asked, Combine
+from service.search.queries import Asked, Combine, Split
 from service.search.request import Search
 from service.search.terms import Match
 
@@ -163,36 +163,33 @@ def first_window(search: Search) -> int:
 
 async def capture(engine: Engine, index: str, search: Search, match: Match) -> Capture:
     """Capture the caller's sessions that match, and order the first window."""
-    _, others = queries.split(match)
-    found = await _order(engine, index, search, match, first_window(search))
-    for combine, other in others:
-        if combine is not BitMap.union:
-            found.combine(combine, await _ask(engine, index, search, other, 0))
+    split = queries.split(match)
+    found = await _order(engine, index, search, split, first_window(search))
+    for combine, other in split.narrowing:
+        found.combine(combine, await _ask(engine, index, search, other, 0))
     return found
 
 
 async def rank(engine: Engine, index: str, search: Search, match: Match, among: BitMap, count: int) -> Capture:
     """Order the best `count` of these sessions. Those that match no longer come last."""
-    found = await _order(engine, index, search, match, count, _pack(among))
+    found = await _order(engine, index, search, queries.split(match), count, _pack(among))
     found.keys += [-number for number in (among - found.members)[: count - len(found.keys)]]
     found.members = among
     return found
 
 
-async def _order(engine: Engine, index: str, search: Search, match: Match, count: int, among: str = "") -> Capture:
+async def _order(engine: Engine, index: str, search: Search, split: Split, count: int, among: str = "") -> Capture:
     """Capture and order the sessions that have the terms which rank, or any that will do in their place."""
-    ranking, others = queries.split(match)
-    found = await _ask(engine, index, search, Asked(ranking), count, among)
-    for combine, other in others:
-        if combine is BitMap.union:
-            more = await _ask(engine, index, search, other, count, among)
-            keys = [key for key in more.keys if -key & _NUMBER_BITS not in found.members]
-            if search.by_recency:
-                found.keys = sorted(found.keys + keys, reverse=True)[:count]
-            else:  # Scores from several requests cannot be compared, so these follow with none.
-                found.keys = (found.keys + [-(-key & _NUMBER_BITS) for key in keys])[:count]
-            found.parts = more.parts | found.parts
-            found.combine(combine, more)
+    found = await _ask(engine, index, search, Asked(split.ranking), count, among)
+    for other in split.widening:
+        more = await _ask(engine, index, search, other, count, among)
+        keys = [key for key in more.keys if -key & _NUMBER_BITS not in found.members]
+        if search.by_recency:
+            found.keys = sorted(found.keys + keys, reverse=True)[:count]
+        else:  # Scores from several requests cannot be compared, so these follow with none.
+            found.keys = (found.keys + [-(-key & _NUMBER_BITS) for key in keys])[:count]
+        found.parts = more.parts | found.parts
+        found.combine(BitMap.union, more)
     return found
 
 

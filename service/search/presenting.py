@@ -25,7 +25,7 @@ class Presenter:
     def __init__(self, search: Search, match: Match, numbers: Sequence[int], excerpts: Sequence[Excerpt]) -> None:
         self._numbers = numbers
         self._search, self._match, self._excerpts = search, match, excerpts
-        ranking, _ = queries.split(match)
+        ranking = queries.split(match).ranking
         self._passages = Passages(excerpts, ranking.required + ranking.optional, search.sources) if excerpts else None
         self._previews = self._passages.previews() if self._passages else []
 

@@ -43,22 +43,30 @@ class Asked(NamedTuple):
     long_only: bool = False
 
 
-def split(match: Match) -> tuple[Match, list[tuple[Combine, Asked]]]:
+class Split(NamedTuple):
+    """A match as several engine requests."""
+
+    ranking: Match
+    widening: list[Asked]
+    """Each adds its sessions to the set."""
+    narrowing: list[tuple[Combine, Asked]]
+
+
+def split(match: Match) -> Split:
     """Split a match into one that fits in a query and ranks, and others to combine its set with."""
     if _fits(match):
         # The ranking query sees a long session piece by piece, and another piece may hold an excluded term.
         excluded = Asked(Match(match.mode, [], match.excluded, []), long_only=True)
-        return match, [(BitMap.difference, excluded)] if match.excluded else []
+        return Split(match, [], [(BitMap.difference, excluded)] if match.excluded else [])
     # Longer terms tend to be rarer, so they do the ranking.
     optional = sorted(match.optional, key=lambda term: -min(sum(map(len, term.words)), 12))
     first, *later = _groups(match.mode, match.required, optional)
     ranking = first._replace(optional=[term for term in match.optional if term in first.optional], whole=match.whole)
-    others: list[tuple[Combine, Asked]]
-    if match.required:
-        others = [(BitMap.intersection, Asked(group._replace(optional=[]))) for group in later if group.required]
-    else:
-        others = [(BitMap.union, Asked(group)) for group in later]
-    return ranking, others + [(BitMap.difference, Asked(group)) for group in _groups(match.mode, [], match.excluded)]
+    narrowing: list[tuple[Combine, Asked]] = [
+        *((BitMap.intersection, Asked(group._replace(optional=[]))) for group in later if group.required),
+        *((BitMap.difference, Asked(group)) for group in _groups(match.mode, [], match.excluded)),
+    ]
+    return Split(ranking, [] if match.required else list(map(Asked, later)), narrowing)
 
 
 def flags_needed(match: Match) -> int:

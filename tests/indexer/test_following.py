@@ -5,7 +5,6 @@ import signal
 import pytest
 
 from indexer import bulk, documents, healing, rebuilding
-from indexer.bulk import Body
 from mappings import fields
 from service import admin
 from tests.contract.support import project_number
@@ -82,7 +81,7 @@ def test_a_dropped_project_loses_the_documents_of_a_turn_that_failed_too(install
     number, generation = project_number(ada.project), installation.generation
 
     async def fail_before_the_refresh(stores):
-        body = Body(number)
+        body = bulk.Body(number)
         async for document in documents.produce(stores.db, number, [2]):
             body.add(document)
         await stores.engine.request("POST", f"{generation}/_bulk?routing={number}", body.take())
