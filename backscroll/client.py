@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from backscroll import credentials
 from backscroll.errors import ExitCode, Problem
 from backscroll.transport import ApiError, Transport, Unreachable
-from service.wire import limits
-from service.wire.answers import (
+from service.structs import limits
+from service.structs.answers import (
     Committed,
     Event,
     EventPage,
@@ -26,7 +26,7 @@ from service.wire.answers import (
     Registered,
     SessionPage,
 )
-from service.wire.requests import (
+from service.structs.requests import (
     History,
     NewNote,
     NewSession,

@@ -12,9 +12,9 @@ from urllib.parse import quote, urlencode, urlsplit
 import msgspec
 
 from backscroll.errors import ExitCode, Problem, exit_code_for
-from service.wire import limits
-from service.wire.answers import Failure
-from service.wire.common import Input
+from service.structs import limits
+from service.structs.answers import Failure
+from service.structs.common import Input
 
 CONNECT_TIMEOUT = 10.0
 LONGEST_PAUSE = 30.0

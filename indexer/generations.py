@@ -5,7 +5,7 @@ import secrets
 from mappings import index
 from service.errors import Unavailable
 from service.stores import Stores
-from service.wire.times import now_millis
+from service.structs.times import now_millis
 
 _PATIENCE = 6
 # Writes and searches use a generation's name, which is an alias. The index behind it has this ending.

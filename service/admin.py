@@ -8,8 +8,8 @@ from asyncpg import Record
 from service.database import Connection, Database
 from service.errors import Invalid, NotFound
 from service.keys import hash_secret, new_secret
-from service.wire import limits
-from service.wire.times import now_millis
+from service.structs import limits
+from service.structs.times import now_millis
 
 TICKET_MILLISECONDS = 60 * 60 * 1000
 

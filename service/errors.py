@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from service.wire.answers import Failure
+from service.structs.answers import Failure
 
 
 class ServiceError(Exception):

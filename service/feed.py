@@ -13,9 +13,9 @@ from service.items import View
 from service.keys import Caller
 from service.log.rows import HOLDS_SOURCE_ID
 from service.stores import Stores
-from service.wire.answers import SessionPage, Snapshot
-from service.wire.requests import SessionQuery
-from service.wire.times import now_millis
+from service.structs.answers import SessionPage, Snapshot
+from service.structs.requests import SessionQuery
+from service.structs.times import now_millis
 
 
 class _Cursor(NamedTuple):

@@ -6,8 +6,8 @@ from mappings import fields
 from service.database import Arguments
 from service.engine import Json
 from service.parsing import read_time
+from service.structs.requests import SessionQuery
 from service.vocabulary import Vocabulary, stored_source_type
-from service.wire.requests import SessionQuery
 
 
 class Filter(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from service.keys import Caller
+from service.structs.answers import Item, Link
+from service.structs.common import ParentRef
 from service.vocabulary import Vocabulary, spelled_parent, spelled_source_type
-from service.wire.answers import Item, Link
-from service.wire.common import ParentRef
 
 _NAMES = (
     "id", "chat_session_id", "owner", "source_type", "origin", "status", "synthetic", "lock_reason", "title",

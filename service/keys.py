@@ -7,7 +7,7 @@ from typing import NamedTuple
 from service import progress
 from service.database import Database
 from service.errors import Unauthorized
-from service.wire.times import now_millis
+from service.structs.times import now_millis
 
 
 class Caller(NamedTuple):

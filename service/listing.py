@@ -10,9 +10,9 @@ from service.search.head_start import HeadStart, start_capture
 from service.search.pages import search_page
 from service.search.request import Search, read_search
 from service.stores import Stores
+from service.structs.answers import SessionPage
+from service.structs.requests import SessionQuery
 from service.vocabulary import Vocabulary
-from service.wire.answers import SessionPage
-from service.wire.requests import SessionQuery
 
 
 async def list_sessions(

@@ -11,8 +11,8 @@ import msgspec
 
 from service import parsing
 from service.errors import Invalid, TooLarge
-from service.wire import limits, requests
-from service.wire.common import Evidence
+from service.structs import limits, requests
+from service.structs.common import Evidence
 
 HARMLESS_BYTES = 2 * 1024 * 1024
 """For a body, and for any field but these. No field within its limit comes near."""

@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from service.errors import Invalid
-from service.wire.times import to_millis
+from service.structs.times import to_millis
 
 Model = TypeVar("Model", bound=msgspec.Struct)
 Value = TypeVar("Value")

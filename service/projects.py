@@ -3,7 +3,7 @@
 from service.errors import NotFound
 from service.keys import Caller
 from service.stores import Stores
-from service.wire.answers import Identity, Project, Projects
+from service.structs.answers import Identity, Project, Projects
 
 
 async def list_projects(stores: Stores, caller: Caller) -> Projects:

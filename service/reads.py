@@ -14,8 +14,8 @@ from service.items import View
 from service.keys import Caller
 from service.log import blocks, contexts, notes
 from service.stores import Stores
-from service.wire.answers import Capabilities, ContextEvent, Event, EventPage, Permissions
-from service.wire.requests import ReadQuery
+from service.structs.answers import Capabilities, ContextEvent, Event, EventPage, Permissions
+from service.structs.requests import ReadQuery
 
 PAGE_BYTES = 16 * 1024 * 1024
 """A page ends with the block that takes it past this size, so that memory does not grow with `limit`."""

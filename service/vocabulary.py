@@ -3,7 +3,7 @@
 from typing import Literal
 
 from service.errors import Invalid
-from service.wire.common import GoalRunRef, JourneyRunRef, ParentRef, ScenarioRef, SourceType, StudyRef
+from service.structs.common import GoalRunRef, JourneyRunRef, ParentRef, ScenarioRef, SourceType, StudyRef
 
 HEADER = "x-mcpjam-api-vocabulary"
 

@@ -11,8 +11,8 @@ import msgspec
 from typer import Context, Option
 
 from backscroll.errors import ExitCode, Problem
-from service.wire import common
-from service.wire.requests import SessionQuery
+from service.structs import common
+from service.structs.requests import SessionQuery
 
 _AGE = re.compile(r"([0-9]{1,5})([hdw])")
 _YEAR = re.compile("20[1-9][0-9]")

@@ -14,9 +14,9 @@ from backscroll.cli.terminal import examples, tell
 from backscroll.client import Client
 from backscroll.errors import ExitCode, Problem
 from backscroll.wording import counted
-from service.wire import limits
-from service.wire.answers import SessionPage
-from service.wire.requests import SessionQuery
+from service.structs import limits
+from service.structs.answers import SessionPage
+from service.structs.requests import SessionQuery
 
 SCREENFUL = 10
 

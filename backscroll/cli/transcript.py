@@ -10,7 +10,7 @@ from rich.text import Text
 from backscroll.cli import terminal
 from backscroll.cli.terminal import local_time, one_line, safe
 from backscroll.wording import counted
-from service.wire.answers import Event, EventPage, Item, MessageEvent, NoteEvent
+from service.structs.answers import Event, EventPage, Item, MessageEvent, NoteEvent
 
 # Longer content is a log or a file, which Rich would be slow to wrap.
 LONGEST_WRAPPED = 20_000

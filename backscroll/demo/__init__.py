@@ -5,7 +5,7 @@ from importlib.resources import files
 import msgspec
 
 from backscroll.client import Client, PublicationRefused
-from service.wire.requests import NewSession
+from service.structs.requests import NewSession
 
 # What `up` suggests trying first, as typed in a shell.
 SEARCHES = ("connection timeout", "why was the customer charged twice")

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from backscroll.errors import ExitCode, Problem
-from service.wire import limits
+from service.structs import limits
 
 # The chatSessionIds that each query found, the best first.
 Run = dict[str, list[str]]

@@ -13,7 +13,7 @@ from backscroll.importers.model import Session
 from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
-from service.wire.requests import SessionQuery
+from service.structs.requests import SessionQuery
 
 
 def load(client: Client, path: Path) -> set[str]:

@@ -12,9 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from backscroll.importers.model import Session, fingerprint
-from service.wire import limits
-from service.wire.answers import Refused, Retained
-from service.wire.requests import NewMessage, NewSession
+from service.structs import limits
+from service.structs.answers import Refused, Retained
+from service.structs.requests import NewMessage, NewSession
 
 SLICE_BYTES = 4 * 1024 * 1024
 _ROOT_LENGTH = limits.NAME_LENGTH - 32

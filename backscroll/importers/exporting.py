@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from backscroll.client import ApiError, Client
 from backscroll.importers.formats.native import NativeSession
-from service.wire import limits
-from service.wire.answers import ContextEvent, EventPage, MessageEvent, NoteEvent
-from service.wire.common import Context, MatchMode, Status
-from service.wire.requests import NewMessage, SessionQuery
-from service.wire.times import to_millis
+from service.structs import limits
+from service.structs.answers import ContextEvent, EventPage, MessageEvent, NoteEvent
+from service.structs.common import Context, MatchMode, Status
+from service.structs.requests import NewMessage, SessionQuery
+from service.structs.times import to_millis
 
 _READERS = 4
 _READ_AHEAD = 16

@@ -15,7 +15,7 @@ from msgspec import Struct
 from backscroll.client import ApiError, Client
 from backscroll.importers.options import Options
 from backscroll.importers.report import Report, Witness
-from service.wire.requests import NewSession
+from service.structs.requests import NewSession
 
 
 class _Entry(Struct, array_like=True, gc=False):

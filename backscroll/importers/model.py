@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from service.wire import limits, stretches
-from service.wire.common import Role, Usage
-from service.wire.requests import NewMessage, NewSession
-from service.wire.stretches import LargeMessage
-from service.wire.times import to_millis
+from service.structs import limits, stretches
+from service.structs.common import Role, Usage
+from service.structs.requests import NewMessage, NewSession
+from service.structs.stretches import LargeMessage
+from service.structs.times import to_millis
 
 # A character is at most six bytes of JSON, so a piece of this length fits both a message and a request.
 _PIECE_LENGTH = limits.MESSAGE_BYTES // 4

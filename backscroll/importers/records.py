@@ -13,7 +13,7 @@ import msgspec
 from backscroll.importers.documents import STRING, Cutter
 from backscroll.importers.model import Broken
 from backscroll.importers.sources import Source
-from service.wire.text import mend_escapes
+from service.structs.text import mend_escapes
 
 Shape = TypeVar("Shape")
 # A record's JSON. A very long one comes in pieces, so that a format may stream it.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from backscroll.wording import counted
-from service.wire.answers import Retained
+from service.structs.answers import Retained
 
 _KINDS_SHOWN = 12
 

@@ -12,9 +12,9 @@ from backscroll.client import ApiError, Client, PublicationRefused
 from backscroll.importers.delivery import SLICE_BYTES, Delivery, Mark, deliver, slices
 from backscroll.importers.model import Session, fingerprint
 from backscroll.importers.report import Report, Witness
-from service.wire import limits
-from service.wire.answers import Refused, Retained
-from service.wire.requests import NewSession, ReadQuery, SessionPatch
+from service.structs import limits
+from service.structs.answers import Refused, Retained
+from service.structs.requests import NewSession, ReadQuery, SessionPatch
 
 # A session's owner, or None for the key's member, and its chatSessionId.
 Key = tuple[str | None, str]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import msgspec
 
 from backscroll.importers.delivery import SLICE_BYTES, slices
-from service.wire.requests import NewMessage
-from service.wire.stretches import LargeMessage
+from service.structs.requests import NewMessage
+from service.structs.stretches import LargeMessage
 
 _HELD_BYTES = 8 * 1024 * 1024
 _MESSAGE_OVERHEAD = 200

@@ -8,7 +8,7 @@ from backscroll.credentials import Credentials
 from backscroll.errors import Problem
 from backscroll.stack.commands import run_command
 from backscroll.stack.servers import Servers
-from service.wire.answers import Identity
+from service.structs.answers import Identity
 
 PROJECT = "local"
 MEMBER = "me"

@@ -23,7 +23,7 @@ from service.search import pages
 from service.search.presenting import Presenter
 from service.settings import Settings
 from service.stores import open_stores
-from service.wire.requests import SessionQuery
+from service.structs.requests import SessionQuery
 
 # The functions whose time counts toward each step. None of them may call another.
 STEPS = {

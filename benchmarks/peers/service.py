@@ -13,7 +13,7 @@ from benchmarks.peers import meilisearch, opensearch, postgres
 from benchmarks.peers.common import Addresses, Clients, Hit
 from benchmarks.queries import Query
 from service.keys import hash_secret
-from service.wire.answers import Item, Link, Match
+from service.structs.answers import Item, Link, Match
 
 PEERS = {"opensearch": opensearch, "postgres": postgres, "meilisearch": meilisearch}
 ADDRESSES_VARIABLE = "BENCHMARK_PEERS"

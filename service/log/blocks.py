@@ -16,8 +16,8 @@ import msgspec
 from mappings.fields import ROLE_BY_LETTER
 from service.log.incoming import DIGEST_BYTES, Extra, Messages
 from service.log.rows import Session
-from service.wire import stretches
-from service.wire.answers import MessageEvent
+from service.structs import stretches
+from service.structs.answers import MessageEvent
 
 PART_BYTES = 16 * 1024
 LAP_BYTES = 2 * 1024

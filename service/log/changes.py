@@ -8,9 +8,9 @@ from service.log import contexts, descriptions, rows
 from service.log.rows import Session
 from service.log.sequence import Write, writing
 from service.stores import Stores
-from service.wire.answers import Committed
-from service.wire.common import Context
-from service.wire.requests import SessionPatch
+from service.structs.answers import Committed
+from service.structs.common import Context
+from service.structs.requests import SessionPatch
 
 
 async def patch(stores: Stores, caller: Caller, session_id: str, sent: SessionPatch) -> Committed:

@@ -8,9 +8,9 @@ from msgspec import Raw
 from service.errors import Invalid
 from service.log.rows import Session
 from service.log.sequence import Write
-from service.wire import limits
-from service.wire.common import Context
-from service.wire.times import now_millis
+from service.structs import limits
+from service.structs.common import Context
+from service.structs.times import now_millis
 
 _DECODER = msgspec.json.Decoder(Context)
 

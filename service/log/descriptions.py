@@ -13,7 +13,7 @@ from service.log import contexts
 from service.log.incoming import ABSENT, Messages, NewSession, read_messages
 from service.log.rows import Session
 from service.log.sequence import Write
-from service.wire.common import Context, ParentRef, SourceType, Visibility
+from service.structs.common import Context, ParentRef, SourceType, Visibility
 
 _LAST_POSITION = 2**31 - 1
 

@@ -12,9 +12,9 @@ from xxhash import xxh3_64_digest
 from mappings.fields import LETTERS
 from service import outlines, parsing
 from service.errors import TooLarge
-from service.wire import limits, requests, stretches
-from service.wire.common import Evidence, Usage
-from service.wire.stretches import LargeMessage
+from service.structs import limits, requests, stretches
+from service.structs.common import Evidence, Usage
+from service.structs.stretches import LargeMessage
 
 DIGEST_BYTES = 8
 

@@ -11,7 +11,7 @@ from service.log import blocks
 from service.log.incoming import DIGEST_BYTES, Messages
 from service.log.rows import Session
 from service.log.sequence import Write
-from service.wire.common import Usage
+from service.structs.common import Usage
 
 OPENING_PREVIEW_LENGTH = 200
 

@@ -6,9 +6,9 @@ from service.ids import session_number
 from service.keys import Caller
 from service.log.sequence import writing
 from service.stores import Stores
-from service.wire.answers import Noted, NoteEvent
-from service.wire.requests import NewNote
-from service.wire.times import now_millis
+from service.structs.answers import Noted, NoteEvent
+from service.structs.requests import NewNote
+from service.structs.times import now_millis
 
 _FIND = f"""
 SELECT s.message_count, n.sequence, n.at, n.note FROM sessions s

@@ -14,9 +14,9 @@ from service.log.messages import Slice
 from service.log.rows import Session
 from service.log.sequence import Write, writing
 from service.stores import Stores
+from service.structs.answers import Published, Refused, Retained
+from service.structs.times import now_millis
 from service.vocabulary import Vocabulary
-from service.wire.answers import Published, Refused, Retained
-from service.wire.times import now_millis
 
 REMEDIES = {
     "position_conflict": "another message is retained at one of its positions. Publish the branch as a new session",

@@ -8,9 +8,9 @@ from service.log.messages import Slice
 from service.log.publications import REMEDIES, Batch
 from service.log.sequence import writing
 from service.stores import Stores
+from service.structs.answers import Committed, Registered
+from service.structs.times import now_millis
 from service.vocabulary import Vocabulary
-from service.wire.answers import Committed, Registered
-from service.wire.times import now_millis
 
 
 async def register(stores: Stores, caller: Caller, sent: NewSession, vocabulary: Vocabulary) -> Registered:

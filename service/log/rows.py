@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from service import access
 from service.ids import session_number
 from service.log.sequence import Write
-from service.wire.common import SourceType, Status
+from service.structs.common import SourceType, Status
 
 
 class Session(msgspec.Struct, kw_only=True):

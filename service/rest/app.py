@@ -19,9 +19,9 @@ from service.rest.head_starts import HeadStarts
 from service.search import traversals
 from service.settings import Settings
 from service.stores import Stores, open_stores
+from service.structs import limits
 from service.tools.server import McpEndpoint
 from service.web import routes as web
-from service.wire import limits
 
 SWEEP_SECONDS = 20
 

@@ -15,8 +15,8 @@ from service.items import View
 from service.overload import Room
 from service.parsing import Model
 from service.stores import Stores
-from service.wire import limits
-from service.wire.text import mend_escapes
+from service.structs import limits
+from service.structs.text import mend_escapes
 
 LIST_PARAMETERS = ("sourceType", "role")
 BODY_SECONDS = 120

@@ -4,7 +4,7 @@ from service import keys, listing, projects, reads
 from service.log import changes, incoming, notes, publications, roots
 from service.rest.operations import Call, Operations
 from service.stores import Stores
-from service.wire import answers, requests
+from service.structs import answers, requests
 
 api = Operations()
 

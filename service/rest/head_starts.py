@@ -13,7 +13,7 @@ from service import keys, listing
 from service.errors import ServiceError
 from service.rest import calls
 from service.search.head_start import HeadStart
-from service.wire.requests import SessionQuery
+from service.structs.requests import SessionQuery
 
 REMEMBERED_KEYS = 1_000
 

@@ -10,7 +10,7 @@ from service import errors, vocabulary
 from service.log import incoming
 from service.rest.calls import LIST_PARAMETERS
 from service.rest.operations import Operation, Operations
-from service.wire.answers import Failure
+from service.structs.answers import Failure
 
 Json = dict[str, Any]
 

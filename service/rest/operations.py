@@ -17,8 +17,8 @@ from service.rest import calls
 from service.rest.head_starts import HeadStarts
 from service.search.head_start import HeadStart
 from service.stores import Stores
-from service.wire.common import Input
-from service.wire.requests import SessionQuery
+from service.structs.common import Input
+from service.structs.requests import SessionQuery
 
 BASE = "/api/v1"
 _ANONYMOUS_BODY_BYTES = 4096

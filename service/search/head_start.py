@@ -7,7 +7,7 @@ from service.engine import Engine
 from service.search.capture import Capture, capture
 from service.search.request import Search
 from service.search.terms import Match
-from service.wire.requests import SessionQuery
+from service.structs.requests import SessionQuery
 
 
 class HeadStart(NamedTuple):

@@ -24,7 +24,7 @@ from service.search.terms import Match
 from service.search.traversals import Traversal
 from service.search.typos import with_typos
 from service.stores import Stores
-from service.wire.answers import Item, SessionPage, Snapshot
+from service.structs.answers import Item, SessionPage, Snapshot
 
 OWN_WRITES_SECONDS = 2
 WINDOW_GROWTH = 8

@@ -13,7 +13,7 @@ from service.search import previews
 from service.search.closeness import Closeness, Located
 from service.search.occurrences import Offsets, Scan, joined
 from service.search.terms import Term
-from service.wire.answers import Match
+from service.structs.answers import Match
 
 MOST_OCCURRENCES = 100_000
 

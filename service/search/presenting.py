@@ -13,7 +13,7 @@ from service.search.loading import Loaded
 from service.search.passages import Passages, Preview
 from service.search.request import Search
 from service.search.terms import Match
-from service.wire.answers import Item
+from service.structs.answers import Item
 
 CLOSENESS_SHARE = 0.2
 """How much the closeness of a session's terms counts, where the query's highest engine score counts 1."""

@@ -17,7 +17,7 @@ from service.filters import as_clauses
 from service.search.clauses import Sources, any_of, constant, either, locate, phrase, term_clause
 from service.search.request import Search
 from service.search.terms import Match, Term
-from service.wire.common import MatchMode
+from service.structs.common import MatchMode
 
 # Flags that a score carries above its relevance. A score has 24 bits, so each further one blurs the relevance.
 HOLDS_WHOLE_TEXT = 512

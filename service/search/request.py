@@ -7,9 +7,9 @@ from service.errors import Invalid
 from service.filters import Filter
 from service.keys import Caller
 from service.search.terms import Plan
-from service.wire import limits
-from service.wire.common import Scope, Status
-from service.wire.requests import SessionQuery
+from service.structs import limits
+from service.structs.common import Scope, Status
+from service.structs.requests import SessionQuery
 
 
 class Search(NamedTuple):

@@ -8,7 +8,7 @@ import regex
 from mappings import analysis
 from mappings.letters import CHINESE_OR_JAPANESE, fold
 from service.search.small_words import SMALL_WORDS
-from service.wire.common import MatchMode
+from service.structs.common import MatchMode
 
 MOST_KEYWORDS = 3
 LONGEST_PHRASE = 32

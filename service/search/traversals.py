@@ -11,8 +11,8 @@ from xxhash import xxh3_128_hexdigest
 from service import paging
 from service.database import Database
 from service.search.request import Search
-from service.wire.common import MatchMode
-from service.wire.times import now_millis
+from service.structs.common import MatchMode
+from service.structs.times import now_millis
 
 MOST_PER_MEMBER = 1_000
 _PLACE_BYTES = 8

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from service.errors import ServiceError
-from service.wire import limits
+from service.structs import limits
 
 Json = dict[str, Any]
 

@@ -12,10 +12,10 @@ from service.items import View
 from service.keys import Caller
 from service.log import notes
 from service.stores import Stores
+from service.structs import limits
+from service.structs.common import Input, Name, Scope, Status
+from service.structs.requests import NewNote, NoteText, PageSize, Position, ReadQuery, SessionQuery
 from service.tools.results import Json, Results
-from service.wire import limits
-from service.wire.common import Input, Name, Scope, Status
-from service.wire.requests import NewNote, NoteText, PageSize, Position, ReadQuery, SessionQuery
 
 _READ_BYTES = 4 * limits.TOOL_RESULT_LENGTH
 """More stored text than this cannot fit, so no more is loaded."""

@@ -13,8 +13,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from service.rest import calls
+from service.structs.common import Input
 from service.web.markdown import render
-from service.wire.common import Input
 
 TEXT_LENGTH = 32_000
 TEXTS_PER_REQUEST = 16

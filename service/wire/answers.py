@@ -1,13 +1,14 @@
-"""What the API answers. Times are epoch milliseconds, and a field left at a default here is omitted."""
+"""What the API answers. Times are epoch milliseconds. A field with a default is sent only where it was set."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Struct, UnsetType
+from pydantic import Field
 
 from service.wire.common import (
     Context,
     Evidence,
     MatchMode,
+    Model,
     ParentRef,
     Role,
     Scope,
@@ -17,9 +18,15 @@ from service.wire.common import (
     Visibility,
 )
 
+Highlight = tuple[int, int]
+"""The [start, end) of a match, in code points."""
 
-class Answer(Struct, rename="camel", omit_defaults=True):
+
+class Answer(Model):
     """Something that the API sends. Later releases may add fields."""
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_unset=True)
 
 
 class Failure(Answer):
@@ -39,6 +46,10 @@ class Projects(Answer):
     items: list[Project]
 
 
+class Members(Answer):
+    items: list[str]
+
+
 class Identity(Answer):
     """Whom a key names, and what it may do."""
 
@@ -53,20 +64,20 @@ class SignIn(Answer):
     key: str
 
 
-class Link(Answer, gc=False):
+class Link(Answer):
     path: str
     url: str
 
 
-class Match(Answer, gc=False):
-    """Where a preview comes from. Highlights are [start, end) code-point offsets into it."""
+class Match(Answer):
+    """Where a preview comes from, and the highlights in it."""
 
     position: int
     role: Role
-    highlights: list[tuple[int, int]]
+    highlights: list[Highlight]
 
 
-class Item(Answer, gc=False):
+class Item(Answer):
     """A session, as the feed and searches show it."""
 
     id: str
@@ -88,12 +99,15 @@ class Item(Answer, gc=False):
     message_count: int
     parent_ref: ParentRef | None
     link: Link
+    tags: list[str] = Field(default_factory=list)
+    metadata: dict[str, str] = Field(default_factory=dict)
     cumulative_user_message_count: int | None = None
     cumulative_tool_call_count: int | None = None
     cumulative_input_tokens: int | None = None
     cumulative_output_tokens: int | None = None
-    match_preview: str | UnsetType | None = UNSET
-    match: Match | UnsetType | None = UNSET
+    match_preview: str | None = None
+    match: Match | None = None
+    title_highlights: list[Highlight] | None = None
     readers: list[str] | None = None
 
 
@@ -103,6 +117,18 @@ class Snapshot(Answer):
     set_hash: str | None = None
 
 
+class Correction(Answer):
+    typed: str
+    used: str
+
+
+class Meaning(Answer):
+    """Whether meaning helped to order the answer, and whether the project has text that awaits embedding."""
+
+    used: bool
+    pending: bool
+
+
 class SessionPage(Answer):
     items: list[Item]
     snapshot: Snapshot
@@ -110,34 +136,77 @@ class SessionPage(Answer):
     scope: Scope | None = None
     total: int | None = None
     match_mode: MatchMode | None = None
+    total_with_all: int | None = Field(None, description="How many of the total hold every content term")
+    corrections: list[Correction] | None = None
+    hints: list[str] | None = Field(None, description="Remarks on how the query was read, for a person")
+    meaning: Meaning | None = None
 
 
-class _Event(Answer, tag_field="kind"):
+class Group(Answer):
+    value: str | None = Field(description="Null for the sessions that have none. A period is its first date")
+    count: int
+
+
+class Counts(Answer):
+    total: int
+    groups: list[Group]
+    remainder: int = Field(description="The sum of the counts of the groups that `limit` left out")
+    snapshot: Snapshot
+
+
+class MessageMatch(Answer):
+    position: int
+    role: Role
+    name: str | None
+    preview: str
+    highlights: list[Highlight] = Field(description="In the preview")
+    content_highlights: list[Highlight] = Field(description="The first 200 in the message's content")
+
+
+class MatchPage(Answer):
+    total: int
+    items: list[MessageMatch]
+    next_cursor: str | None = None
+
+
+class _Event(Answer):
     id: str
     sequence: int
     at: int
 
 
-class MessageEvent(_Event, tag="message"):
+class MessageEvent(_Event):
+    kind: Literal["message"]
     position: int
     role: Role
     name: str | None
     content: str
     evidence: list[Evidence]
     usage: Usage | None
+    is_tool_call: bool = False
+    is_error: bool = False
 
 
-class NoteEvent(_Event, tag="note"):
+class NoteEvent(_Event):
+    kind: Literal["note"]
     note: str
     author: str
     delivery: None
 
 
-class ContextEvent(_Event, tag="context"):
+class ContextEvent(_Event):
+    kind: Literal["context"]
     context: Context
 
 
-Event = MessageEvent | NoteEvent | ContextEvent
+class RedactionEvent(_Event):
+    """Text was redacted. Read these messages again, and the session's other fields."""
+
+    kind: Literal["redaction"]
+    positions: list[int]
+
+
+Event = Annotated[MessageEvent | NoteEvent | ContextEvent | RedactionEvent, Field(discriminator="kind")]
 
 
 class Capabilities(Answer):
@@ -145,7 +214,7 @@ class Capabilities(Answer):
 
 
 class Permissions(Answer):
-    """What PATCH and DELETE would allow: `change` is title, status and deletion, `share` is access."""
+    """What PATCH and DELETE would allow: `change` is title, status, redaction and deletion, `share` is access."""
 
     change: bool
     share: bool
@@ -188,6 +257,25 @@ class Registered(Answer):
 
 class Committed(Answer):
     sequence: int
+
+
+class Skipped(Answer):
+    id: str
+    code: str
+    message: str
+
+
+class BulkChanged(Answer):
+    """`changed` counts the sessions that were not already so. Those in `skipped` could not be changed."""
+
+    sequence: int
+    changed: int
+    skipped: list[Skipped]
+
+
+class Redacted(Answer):
+    sequence: int
+    replaced: int
 
 
 class Noted(Answer):

@@ -1,8 +1,10 @@
 """The values that both requests and answers hold."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, with_config
+from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict
 
 from service.wire import limits
 
@@ -10,21 +12,56 @@ Role = Literal["user", "assistant", "tool", "system"]
 SourceType = Literal["direct", "scenario", "study", "eval", "swarm"]
 Status = Literal["active", "archived"]
 Visibility = Literal["private", "project"]
-Scope = Literal["titles", "transcripts"]
-MatchMode = Literal["all", "any", "fuzzy"]
-
-Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)]
-Title = Annotated[str, Meta(max_length=limits.TITLE_LENGTH)]
-Tokens = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Scope = Literal["titles", "transcripts", "all"]
+MatchMode = Literal["all", "any", "fuzzy", "meaning"]
 
 
-class Input(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
+def _check_tag(tag: str) -> str:
+    if not tag.isprintable() or tag != tag.strip() or tag.endswith("*") or not tag.strip("."):
+        raise ValueError("a tag is printable text with no space at its ends and no * at its end, and more than dots")
+    return tag
+
+
+def _check_metadata_key(key: str) -> str:
+    if not all(character.isalnum() or character in "_-./" for character in key):
+        raise ValueError("a metadata key has only letters, digits and _ - . /")
+    return key
+
+
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
+Title = Annotated[str, Field(max_length=limits.TITLE_LENGTH)]
+Tokens = Annotated[StrictInt, Field(ge=0, le=2**31 - 1)]
+Tag = Annotated[str, Field(min_length=1, max_length=limits.TAG_LENGTH), AfterValidator(_check_tag)]
+Tags = Annotated[list[Tag], Field(max_length=limits.TAGS)]
+MetadataKey = Annotated[
+    str, Field(min_length=1, max_length=limits.METADATA_KEY_LENGTH), AfterValidator(_check_metadata_key)
+]
+MetadataValue = Annotated[str, Field(max_length=limits.METADATA_VALUE_LENGTH)]
+Metadata = Annotated[dict[MetadataKey, MetadataValue], Field(max_length=limits.METADATA_KEYS)]
+
+# Validators are built on first use, so that a command pays only for the models that it needs.
+CAMEL_CASE = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True)
+CLOSED = CAMEL_CASE | ConfigDict(extra="forbid")
+
+
+class Model(BaseModel):
+    """Names are snake case in Python and camel case on the wire."""
+
+    model_config = CAMEL_CASE
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Input(Model):
     """Something that a caller sends. An unknown field is refused, never dropped."""
+
+    model_config = CLOSED
 
 
 class Evidence(Input):
-    label: Annotated[str, Meta(max_length=limits.EVIDENCE_LENGTH)]
-    locator: Annotated[str, Meta(max_length=limits.EVIDENCE_LENGTH)]
+    label: Annotated[str, Field(max_length=limits.EVIDENCE_LENGTH)]
+    locator: Annotated[str, Field(max_length=limits.EVIDENCE_LENGTH)]
 
 
 class Usage(Input):
@@ -32,45 +69,50 @@ class Usage(Input):
     output_tokens: Tokens | None = None
 
 
-class Context(Input):
+@with_config(extra="forbid")
+class Context(TypedDict, total=False):
     """What the source states about a conversation. It grants nothing."""
 
-    participants: Any | UnsetType = UNSET
-    link_decisions: Any | UnsetType = UNSET
-    approvals: Any | UnsetType = UNSET
+    participants: Any
+    linkDecisions: Any
+    approvals: Any
 
 
-class _Parent(Input, tag_field="kind", omit_defaults=False):
-    pass
+class _Parent(Input):
+    label: Title | None = None
+
+    def model_post_init(self, context: object) -> None:
+        """An answer spells out every field of a parent, null ones too."""
+        self.model_fields_set.update(type(self).model_fields)
 
 
-class ScenarioRef(_Parent, tag="scenario"):
+class ScenarioRef(_Parent):
+    kind: Literal["scenario"]
     scenario_id: Name
-    label: Title | None = None
 
 
-class StudyRef(_Parent, tag="study"):
+class StudyRef(_Parent):
+    kind: Literal["study"]
     study_id: Name
-    label: Title | None = None
 
 
-class JourneyRunRef(_Parent, tag="journeyRun"):
+class JourneyRunRef(_Parent):
+    kind: Literal["journeyRun"]
     journey_run_id: Name
     journey_ref_id: Name | None = None
-    label: Title | None = None
 
 
-class GoalRunRef(_Parent, tag="goalRun"):
+class GoalRunRef(_Parent):
+    kind: Literal["goalRun"]
     goal_run_id: Name
     goal_ref_id: Name | None = None
-    label: Title | None = None
 
 
-class EvalRunRef(_Parent, tag="evalRun"):
+class EvalRunRef(_Parent):
+    kind: Literal["evalRun"]
     iteration_id: Name | None = None
     suite_run_id: Name | None = None
     suite_id: Name | None = None
-    label: Title | None = None
 
 
-ParentRef = ScenarioRef | StudyRef | JourneyRunRef | GoalRunRef | EvalRunRef
+ParentRef = Annotated[ScenarioRef | StudyRef | JourneyRunRef | GoalRunRef | EvalRunRef, Field(discriminator="kind")]

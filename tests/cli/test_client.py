@@ -1,7 +1,7 @@
 import pytest
 
 from backscroll.client import ApiError, PublicationRefused
-from service.wire.requests import History, NewMessage, NewSession, ReadQuery, SessionPatch, SessionQuery
+from service.structs.requests import History, NewMessage, NewSession, ReadQuery, SessionPatch, SessionQuery
 from tests.cli.shell import chat, retain
 
 

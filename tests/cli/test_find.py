@@ -3,7 +3,7 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from service.wire.common import ScenarioRef
+from service.structs.common import ScenarioRef
 from tests.cli.shell import chat, retain
 
 STYLE = re.compile(r"\x1b\[[0-9;]*m")

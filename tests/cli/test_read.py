@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from service.wire.common import Evidence
-from service.wire.requests import NewMessage, NewSession
+from service.structs.common import Evidence
+from service.structs.requests import NewMessage, NewSession
 from tests.cli.shell import chat, retain
 
 HOSTILE = "walrus \x1b]0;title\x07 \x1b[2J \x9b31m \x08\x7f\u202e [bold]tags[/nope] :smile:\r#9 forged"

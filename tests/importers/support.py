@@ -10,7 +10,7 @@ from backscroll.importers.importing import import_paths
 from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
-from service.wire.requests import NewSession, SessionQuery
+from service.structs.requests import NewSession, SessionQuery
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from backscroll.importers import records, spool
-from service.wire import limits
+from service.structs import limits
 from tests.importers.support import SAMPLES, log_line, native, read, turns, write_lines
 
 

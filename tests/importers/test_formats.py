@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from service.wire import limits
+from service.structs import limits
 from tests.importers.support import SAMPLES, log_line, native, read, turns, write_lines
 
 MORNING = 1773480600_000

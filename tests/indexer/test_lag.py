@@ -7,7 +7,7 @@ import pytest
 from service import keys, listing
 from service.items import View
 from service.search import pages
-from service.wire.requests import SessionQuery
+from service.structs.requests import SessionQuery
 from tests.contract.support import SEARCHES, WAYS, at_once, failure
 from tests.harness import eventually, session, source_ids
 from tests.indexer.support import with_stores

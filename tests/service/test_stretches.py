@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from service.reads import LARGE_PAGE_BYTES
-from service.wire.stretches import STRETCH_BYTES
+from service.structs.stretches import STRETCH_BYTES
 from tests.contract.support import contents, failure, read_prefix
 from tests.harness import session
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from backscroll.importers.model import Session, as_text, called, head, moment, role_of, said
 from backscroll.importers.records import records
 from backscroll.importers.sources import Source
-from service.wire.requests import NewMessage
+from service.structs.requests import NewMessage
 
 NAME = "chatgpt"
 LABEL = "ChatGPT export"

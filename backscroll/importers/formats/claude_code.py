@@ -13,8 +13,8 @@ from backscroll.importers.model import Session, charge, moment, said
 from backscroll.importers.records import records
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.wire.common import Role
-from service.wire.requests import NewMessage
+from service.structs.common import Role
+from service.structs.requests import NewMessage
 
 NAME = "claude-code"
 LABEL = "Claude Code log"

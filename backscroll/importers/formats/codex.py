@@ -13,8 +13,8 @@ from backscroll.importers.model import Session, as_text, charge, moment, role_of
 from backscroll.importers.records import records
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.wire.common import Usage
-from service.wire.requests import NewMessage
+from service.structs.common import Usage
+from service.structs.requests import NewMessage
 
 NAME = "codex"
 LABEL = "Codex CLI log"

@@ -14,10 +14,10 @@ from backscroll.importers.formats.openai import sampled_messages
 from backscroll.importers.model import Broken, Session, session_id
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.wire import limits
-from service.wire.common import Name, Status
-from service.wire.requests import Description, NewMessage, NewSession
-from service.wire.times import to_millis
+from service.structs import limits
+from service.structs.common import Name, Status
+from service.structs.requests import Description, NewMessage, NewSession
+from service.structs.times import to_millis
 
 NAME = "native"
 LABEL = "native JSON Lines"

@@ -10,7 +10,7 @@ from backscroll.importers.blocks import Blocks
 from backscroll.importers.model import Session, as_text, head, moment, said, voice
 from backscroll.importers.records import records
 from backscroll.importers.sources import Source
-from service.wire.requests import NewMessage
+from service.structs.requests import NewMessage
 
 NAME = "openai"
 LABEL = "OpenAI messages"

@@ -9,7 +9,7 @@ from typing import cast
 
 import msgspec
 
-from service.wire.requests import NewMessage
+from service.structs.requests import NewMessage
 
 STRETCH_BYTES = 1024 * 1024
 

@@ -1,0 +1,30 @@
+"""Times come in as epoch milliseconds or ISO 8601, and are kept and sent as epoch milliseconds."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+
+_COMPACT_DATE = re.compile("(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MILLISECOND
+_LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MILLISECOND
+
+
+def now_millis() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_millis(value: float | str) -> int:
+    """Read a time. One without a zone is in UTC."""
+    try:
+        if isinstance(value, str) and (not value.removeprefix("-").isdecimal() or _COMPACT_DATE.fullmatch(value)):
+            moment = datetime.fromisoformat(value.upper())
+            millis = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MILLISECOND
+        else:
+            millis = int(value)
+    except (ValueError, OverflowError):
+        raise ValueError("expected epoch milliseconds or an ISO 8601 time such as 2026-03-01T09:30:00Z") from None
+    if not _EARLIEST <= millis <= _LATEST:
+        raise ValueError("expected a time between the years 1 and 9999, in epoch milliseconds or ISO 8601")
+    return millis
