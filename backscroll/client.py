@@ -7,14 +7,11 @@ from time import monotonic, sleep
 from typing import Self
 from urllib.parse import quote
 
-import msgspec
-from msgspec.structs import replace
-
 from backscroll import credentials
 from backscroll.errors import ExitCode, Problem
 from backscroll.transport import ApiError, Transport, Unreachable
-from service.structs import limits
-from service.structs.answers import (
+from service.wire import limits
+from service.wire.answers import (
     Committed,
     Event,
     EventPage,
@@ -26,7 +23,7 @@ from service.structs.answers import (
     Registered,
     SessionPage,
 )
-from service.structs.requests import (
+from service.wire.requests import (
     History,
     NewNote,
     NewSession,
@@ -44,12 +41,15 @@ class PublicationRefused(ApiError):
 
     def __init__(self, error: ApiError) -> None:
         super().__init__(error.status, error.code, error.message, error.details)
-        self.published = msgspec.convert(error.details, Published)
-        self.refused = msgspec.convert(error.details["refused"], list[Refused])
+        self.published = Published.model_validate(error.details)
+        self.refused = [Refused.model_validate(each) for each in error.details["refused"]]
 
 
 class Client:
-    """A key's calls on its project. Use it from one thread at a time."""
+    """A key's calls on its project. Use it from one thread at a time.
+
+    Bodies that a method builds from plain arguments go unchecked, so that a bad one is the server's `ApiError`.
+    """
 
     def __init__(
         self, url: str, key: str, project_id: str | None = None, *, timeout: float = 120, retries: int = 2
@@ -98,25 +98,25 @@ class Client:
         query = query or SessionQuery()
         left = sys.maxsize if at_most is None else at_most
         while left > 0:
-            page = self.sessions(replace(query, limit=min(query.limit, left)))
+            page = self.sessions(query.replace(limit=min(query.limit, left)))
             yield page
             if page.next_cursor is None:
                 return
             left -= len(page.items)
-            query = replace(query, cursor=page.next_cursor)
+            query = query.replace(cursor=page.next_cursor)
 
-    def read(self, id: str, query: ReadQuery | None = None, *, shape: type[EventPage] = EventPage) -> EventPage:
+    def read(self, id: str, query: ReadQuery | None = None) -> EventPage:
         """One page of a session's events."""
-        return self._transport.call("GET", self._path("sessions", id), shape, query=query)
+        return self._transport.call("GET", self._path("sessions", id), EventPage, query=query)
 
     def event_pages(
-        self, id: str, query: ReadQuery | None = None, *, at_most: int | None = None, shape: type[EventPage] = EventPage
+        self, id: str, query: ReadQuery | None = None, *, at_most: int | None = None
     ) -> Iterator[EventPage]:
         """The pages of the prefix that is committed when the first is read, or of its first `at_most` events."""
         query = query or ReadQuery(limit=limits.PAGE_SIZE)
         left = sys.maxsize if at_most is None else at_most
         while left > 0:
-            page = self.read(id, replace(query, limit=min(query.limit, left)), shape=shape)
+            page = self.read(id, query.replace(limit=min(query.limit, left)))
             left -= len(page.events)
             yield page
             if page.page_next_after is None:
@@ -141,7 +141,8 @@ class Client:
     def publish(self, sessions: list[NewSession]) -> Published:
         """Retain messages. Raises `PublicationRefused` if any session is refused."""
         try:
-            return self._transport.call("POST", self._path("publications"), Published, body=Publication(sessions))
+            body = Publication.model_construct(sessions=sessions)
+            return self._transport.call("POST", self._path("publications"), Published, body=body)
         except ApiError as error:
             if "refused" in error.details:
                 raise PublicationRefused(error) from None
@@ -162,7 +163,7 @@ class Client:
 
     def note(self, id: str, text: str, client_request_id: str) -> Noted:
         """Record a private note. The same `client_request_id` and text reuse it."""
-        note = NewNote(text, client_request_id)
+        note = NewNote.model_construct(note=text, client_request_id=client_request_id)
         return self._transport.call("POST", self._path("sessions", id, "notes"), Noted, body=note)
 
     def wait_until_searchable(self, sequence: int, *, patience: float = 60) -> None:
@@ -172,7 +173,7 @@ class Client:
         reached, deadline = -1, monotonic() + patience
         while True:
             try:
-                self.sessions(replace(probe, min_sequence=sequence))
+                self.sessions(probe.replace(min_sequence=sequence))
                 return
             except ApiError as error:
                 if error.status != 503:

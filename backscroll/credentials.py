@@ -1,21 +1,22 @@
 """Where the client commands find their server and key."""
 
 import os
+from dataclasses import field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import msgspec
+from pydantic import TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
 
 from backscroll.errors import ExitCode, Problem
+from service.wire.common import CAMEL_CASE
 
 
-class Credentials(msgspec.Struct, rename="camel", frozen=True):
+@dataclass(frozen=True, config=CAMEL_CASE)
+class Credentials:
     url: str
-    key: str
+    key: str = field(repr=False)
     project_id: str | None = None
-
-    def __repr__(self) -> str:
-        return f"Credentials(url={self.url!r}, project_id={self.project_id!r})"
 
 
 def data_folder() -> Path:
@@ -34,12 +35,14 @@ def path() -> Path:
 def saved() -> Credentials | None:
     """What `credentials.json` holds, whatever the environment says."""
     try:
-        return msgspec.json.decode(path().read_bytes(), type=Credentials)
+        return TypeAdapter(Credentials).validate_json(path().read_bytes())
     except FileNotFoundError:
         return None
-    except (OSError, ValueError) as error:
+    except (OSError, ValidationError) as error:
+        # The text of a ValidationError would quote the file, key and all.
+        cause = error.strerror if isinstance(error, OSError) else "it is not JSON with a url and a key"
         raise Problem(
-            f"Cannot read {path()} ({error}). Mend it, or set BACKSCROLL_URL and BACKSCROLL_KEY.", ExitCode.DENIED
+            f"Cannot read {path()} ({cause}). Mend it, or set BACKSCROLL_URL and BACKSCROLL_KEY.", ExitCode.DENIED
         ) from error
 
 
@@ -67,7 +70,7 @@ def save(credentials: Credentials) -> None:
 
     data_folder().mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=data_folder(), prefix="credentials.", delete=False) as draft:
-        draft.write(msgspec.json.format(msgspec.json.encode(credentials)) + b"\n")
+        draft.write(TypeAdapter(Credentials).dump_json(credentials, indent=2) + b"\n")
     Path(draft.name).replace(path())
 
 

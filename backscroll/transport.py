@@ -9,19 +9,20 @@ import time
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
-import msgspec
+from pydantic_core import PydanticSerializationError
 
 from backscroll.errors import ExitCode, Problem, exit_code_for
-from service.structs import limits
-from service.structs.answers import Failure
-from service.structs.common import Input
+from service.wire import limits
+from service.wire.answers import Answer, Failure
+from service.wire.bodies import Body, SessionPatch
+from service.wire.queries import Query
 
 CONNECT_TIMEOUT = 10.0
 LONGEST_PAUSE = 30.0
 
 _BUSY = (429, 503)
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Answer)
 
 
 class ApiError(Problem):
@@ -56,10 +57,10 @@ class Transport:
         self._connection.close()
 
     def call(
-        self, method: str, path: str, answer: type[T], *, query: Input | None = None, body: Input | None = None
+        self, method: str, path: str, answer: type[T], *, query: Query | None = None, body: Body | None = None
     ) -> T:
         """Make a call, again while the server is busy: the API makes every call safe to repeat."""
-        target = self._root + path + (_query_string(query) if query else "")
+        target = self._root + path + ("?" + urlencode(query.to_parameters(), errors="replace") if query else "")
         payload = _encode(body) if body else None
         response, content = self._exchange(method, target, payload)
         for attempt in range(self._retries):
@@ -70,8 +71,8 @@ class Transport:
 
         try:
             if response.status == 200:
-                return msgspec.json.decode(content, type=answer)
-            failure = msgspec.json.decode(content, type=Failure)
+                return answer.model_validate_json(content)
+            failure = Failure.model_validate_json(content)
         except ValueError as error:
             raise Unreachable(
                 f"{self.url} answered {response.status} {response.reason}, but not as Backscroll does. "
@@ -114,18 +115,13 @@ def _connection_to(url: str, timeout: float) -> http.client.HTTPConnection:
     raise Problem(f"{url!r} is not an address such as http://HOST:PORT. Check BACKSCROLL_URL.", ExitCode.BAD_INPUT)
 
 
-def _query_string(query: Input) -> str:
-    fields = msgspec.to_builtins(query)
-    flat = {name: ",".join(value) if isinstance(value, list) else value for name, value in fields.items()}
-    return "?" + urlencode(flat, errors="replace")
-
-
-def _encode(body: Input) -> bytes:
+def _encode(body: Body) -> bytes:
     try:
-        payload = msgspec.json.encode(body)
-    except UnicodeEncodeError:
+        payload = body.to_json().encode()
+    except PydanticSerializationError:
         # UTF-8 cannot hold a lone surrogate. As an escape it reaches the server, which has the rule for it.
-        payload = json.dumps(msgspec.to_builtins(body)).encode()
+        fields = body.model_dump(exclude_unset=True, exclude_defaults=not isinstance(body, SessionPatch))
+        payload = json.dumps(fields).encode()
     if len(payload) > limits.REQUEST_BYTES:
         # The server would hang up part-way, and its answer would be lost.
         message = f"The request is over {limits.REQUEST_BYTES // 2**20} MB. Send fewer messages at a time."

@@ -1,11 +1,10 @@
 """The sample sessions of `backscroll up --demo`. A model wrote them; their people and companies are invented."""
 
+import json
 from importlib.resources import files
 
-import msgspec
-
 from backscroll.client import Client, PublicationRefused
-from service.structs.requests import NewSession
+from service.wire.requests import NewSession
 
 # What `up` suggests trying first, as typed in a shell.
 SEARCHES = ("connection timeout", "why was the customer charged twice")
@@ -13,10 +12,10 @@ SEARCHES = ("connection timeout", "why was the customer charged twice")
 
 def demo_sessions() -> list[NewSession]:
     lines = files(__name__).joinpath("sessions.jsonl").read_bytes().splitlines()
-    sessions = [msgspec.json.decode(line) for line in lines]
+    sessions = [json.loads(line) for line in lines]
     for session in sessions:
         session["chatSessionId"] = session.pop("id")
-    return msgspec.convert(sessions, list[NewSession])
+    return [NewSession.model_validate(session) for session in sessions]
 
 
 def publish_demo(client: Client) -> int:

@@ -1,6 +1,6 @@
 """The person who runs `up`: their project, their operator key and their way into the web page."""
 
-from msgspec.structs import replace
+from dataclasses import replace
 
 from backscroll import credentials
 from backscroll.client import ApiError, Client
@@ -8,7 +8,7 @@ from backscroll.credentials import Credentials
 from backscroll.errors import Problem
 from backscroll.stack.commands import run_command
 from backscroll.stack.servers import Servers
-from service.structs.answers import Identity
+from service.wire.answers import Identity
 
 PROJECT = "local"
 MEMBER = "me"

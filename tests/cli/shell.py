@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from service.structs.requests import NewMessage, NewSession
+from service.wire.requests import NewMessage, NewSession
 
 
 def chat(id, *contents, **fields):

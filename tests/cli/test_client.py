@@ -1,7 +1,7 @@
 import pytest
 
 from backscroll.client import ApiError, PublicationRefused
-from service.structs.requests import History, NewMessage, NewSession, ReadQuery, SessionPatch, SessionQuery
+from service.wire.requests import History, NewMessage, NewSession, ReadQuery, SessionPatch, SessionQuery
 from tests.cli.shell import chat, retain
 
 
@@ -36,7 +36,7 @@ def test_a_refusal_tells_the_refused_from_the_retained(client):
 
 def test_a_root_is_readable_from_its_history_until_its_deletion(client):
     id = client.register(NewSession(chat_session_id="old")).id
-    client.import_history(id, History(1, [NewMessage("user", "long ago")]))
+    client.import_history(id, History(total=1, messages=[NewMessage("user", "long ago")]))
     assert client.read(id).events[0].content == "long ago"
     client.delete(id)
     with pytest.raises(ApiError) as error:

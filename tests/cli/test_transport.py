@@ -5,7 +5,7 @@ import pytest
 
 from backscroll.client import ApiError, Client, Unreachable
 from backscroll.errors import Problem
-from service.structs.requests import SessionQuery
+from service.wire.requests import SessionQuery
 from tests.cli.stand_in import answering, failure, page
 
 

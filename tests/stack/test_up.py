@@ -19,7 +19,7 @@ from backscroll.demo import SEARCHES, demo_sessions
 from backscroll.errors import Problem
 from backscroll.stack.claim import claimed
 from backscroll.stack.process import is_alive, wait_until
-from service.structs.requests import SessionPatch, SessionQuery
+from service.wire.requests import SessionPatch, SessionQuery
 
 BACKSCROLL = (sys.executable, "-m", "backscroll")
 

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from service.structs import limits
+from service.wire import limits
 from tests import harness
 from tests.web.browser import sign_in
 from tests.web.sessions import link, retain
