@@ -14,8 +14,8 @@ from backscroll.cli.json_output import Json, print_json
 from backscroll.cli.terminal import examples, one_line, tell
 from backscroll.evaluation.collection import BadFile, Collection, Run, read_collection, read_run, write_run
 from backscroll.wording import counted
-from service.structs import limits
-from service.structs.requests import SessionQuery
+from service.wire import limits
+from service.wire.requests import SessionQuery
 
 if TYPE_CHECKING:
     from backscroll.evaluation.scoring import QueryResult, Report

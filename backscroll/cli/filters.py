@@ -7,12 +7,12 @@ import re
 import time
 from typing import Annotated, Any, Literal
 
-import msgspec
+from pydantic import ValidationError
 from typer import Context, Option
 
 from backscroll.errors import ExitCode, Problem
-from service.structs import common
-from service.structs.requests import SessionQuery
+from service.wire import common
+from service.wire.requests import SessionQuery
 
 _AGE = re.compile(r"([0-9]{1,5})([hdw])")
 _YEAR = re.compile("20[1-9][0-9]")
@@ -52,7 +52,7 @@ Sort = Annotated[Literal["relevance", "recent"] | None, Option("--sort", help="T
 
 def query_of(context: Context, **others: Any) -> SessionQuery:
     """The query for those of a command's parameters that are named after its fields."""
-    named = {name: value for name, value in context.params.items() if name in SessionQuery.__struct_fields__}
+    named = {name: value for name, value in context.params.items() if name in SessionQuery.model_fields}
     return session_query(**named | others)
 
 
@@ -66,9 +66,12 @@ def session_query(**options: Any) -> SessionQuery:
     if "exclude" in given:
         given["exclude"] = " ".join(given["exclude"])
     try:
-        return msgspec.convert(msgspec.to_builtins(SessionQuery(**given)), SessionQuery)
-    except ValueError as error:
-        raise Problem(f"{error}. See --help for the values allowed.", ExitCode.BAD_INPUT) from error
+        return SessionQuery(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Problem(
+            f"{fault['input']}: {fault['msg']}. See --help for the values allowed.", ExitCode.BAD_INPUT
+        ) from error
 
 
 def _moment(text: str) -> int | str:

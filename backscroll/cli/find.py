@@ -5,7 +5,6 @@ from itertools import chain
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
 from backscroll.cli import filters, listing
 from backscroll.cli.arguments import TextCommand, text_of
@@ -14,9 +13,9 @@ from backscroll.cli.terminal import examples, tell
 from backscroll.client import Client
 from backscroll.errors import ExitCode, Problem
 from backscroll.wording import counted
-from service.structs import limits
-from service.structs.answers import SessionPage
-from service.structs.requests import SessionQuery
+from service.wire import limits
+from service.wire.answers import SessionPage
+from service.wire.requests import SessionQuery
 
 SCREENFUL = 10
 
@@ -117,7 +116,7 @@ def _present(query: SessionQuery, limit: int | None, every_page: bool, as_json: 
     as_table = sys.stdout.isatty() and not as_json
     wanted = limit or (SCREENFUL if as_table else query.limit)
     with Client.from_environment() as client:
-        query = replace(query, limit=min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE))
+        query = query.replace(limit=min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE))
         pages = client.pages(query, at_most=None if every_page else wanted)
         if as_json:
             print_joined(pages, "items")

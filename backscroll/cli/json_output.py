@@ -4,10 +4,11 @@ import sys
 from collections.abc import Iterable
 from typing import Annotated
 
-import msgspec
+from pydantic_core import to_json
 from typer import Option
 
 from backscroll.cli.terminal import HARMFUL
+from service.wire.answers import Answer
 
 Json = Annotated[bool, Option("--json", help="Print the answer as JSON.")]
 
@@ -16,12 +17,12 @@ def print_json(answer: object) -> None:
     _write(_encode(answer), "\n")
 
 
-def print_joined(pages: Iterable[msgspec.Struct], listed: str) -> None:
+def print_joined(pages: Iterable[Answer], listed: str) -> None:
     """Print pages as one answer: the last page, with the `listed` field of them all. One is held at a time."""
     # Nothing is written before the first page has come, so that a refusal leaves no broken JSON.
     opening, separator = f'{{"{listed}":[', ""
     for page in pages:
-        others = msgspec.to_builtins(page)
+        others = page.model_dump(exclude_unset=True)
         entries = _encode(others.pop(listed))[1:-1]
         _write(opening, entries and separator, entries)
         opening, separator = "", "," if entries else separator
@@ -29,7 +30,8 @@ def print_joined(pages: Iterable[msgspec.Struct], listed: str) -> None:
 
 
 def _encode(value: object) -> str:
-    return HARMFUL.sub(lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.encode(value).decode())
+    text = value.to_json() if isinstance(value, Answer) else to_json(value, by_alias=True).decode()
+    return HARMFUL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _write(*parts: str) -> None:

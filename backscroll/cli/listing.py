@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from backscroll.cli import terminal
 from backscroll.cli.terminal import one_line
-from service.structs.answers import Item
+from service.wire.answers import Item
 
 if TYPE_CHECKING:
     from rich.text import Text

@@ -11,8 +11,8 @@ from backscroll.cli.json_output import Json, print_joined, print_json
 from backscroll.cli.terminal import examples, one_line
 from backscroll.client import ApiError, Client
 from backscroll.errors import ExitCode, Problem
-from service.structs import limits
-from service.structs.requests import ReadQuery, SessionQuery
+from service.wire import limits
+from service.wire.requests import ReadQuery, SessionQuery
 
 T = TypeVar("T")
 

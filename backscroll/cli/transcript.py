@@ -1,16 +1,16 @@
 """A session's events as text: a heading for each, with its content indented below."""
 
+import json
 import sys
 from collections.abc import Iterable
 
-import msgspec
 from rich.console import Console
 from rich.text import Text
 
 from backscroll.cli import terminal
 from backscroll.cli.terminal import local_time, one_line, safe
 from backscroll.wording import counted
-from service.structs.answers import Event, EventPage, Item, MessageEvent, NoteEvent
+from service.wire.answers import ContextEvent, Event, EventPage, Item, MessageEvent, NoteEvent
 
 # Longer content is a log or a file, which Rich would be slow to wrap.
 LONGEST_WRAPPED = 20_000
@@ -51,8 +51,11 @@ def _write_event(console: Console, event: Event) -> None:
         content = "\n".join([event.content, *evidence])
     elif isinstance(event, NoteEvent):
         heading, content = (f"Private note ({event.author})", "bold yellow"), event.note
+    elif isinstance(event, ContextEvent):
+        heading, content = ("Context", "bold"), json.dumps(event.context, ensure_ascii=False)
     else:
-        heading, content = ("Context", "bold"), msgspec.json.encode(event.context).decode()
+        messages = ", ".join(f"#{position}" for position in event.positions)
+        heading, content = ("Redaction", "bold"), f"Text was redacted{messages and ' in '}{messages}."
 
     print()
     _write_line(console, heading, (f" · {local_time(event.at)}", "dim"))

@@ -1,7 +1,4 @@
-"""The files of an evaluation: a collection's queries and judgements, and TREC runs.
-
-ir-measures can read the TREC files too, but does not say at which line one is broken.
-"""
+"""The files of an evaluation: a collection's queries and judgements, and TREC runs."""
 
 import math
 import re
@@ -11,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from backscroll.errors import ExitCode, Problem
-from service.structs import limits
+from service.wire import limits
 
 # The chatSessionIds that each query found, the best first.
 Run = dict[str, list[str]]

@@ -1,21 +1,22 @@
 """The measures of a run, and how they differ from an earlier run's."""
 
+from math import log2
 from statistics import fmean
 
-import ir_measures
 import numpy
-from msgspec import Struct
 
 from backscroll.evaluation.collection import Collection, Run
+from service.wire.answers import Answer
 
 NDCG = "nDCG@10"
-MEASURES = {NDCG: ir_measures.nDCG @ 10, "MRR": ir_measures.RR, "recall@10": ir_measures.R @ 10}
+MEASURES = (NDCG, "MRR", "recall@10")
+CUTOFF = 10
 SHUFFLES = 10_000
 
 Scores = dict[str, float]
 
 
-class QueryResult(Struct, rename="camel", omit_defaults=True):
+class QueryResult(Answer):
     """`rank` is that of the first relevant session, and `change` the gain in nDCG@10 since the earlier run."""
 
     id: str
@@ -25,7 +26,7 @@ class QueryResult(Struct, rename="camel", omit_defaults=True):
     change: float | None = None
 
 
-class Comparison(Struct, rename="camel"):
+class Comparison(Answer):
     """`better`, `worse` and `p_value` are about nDCG@10."""
 
     earlier: Scores
@@ -35,7 +36,7 @@ class Comparison(Struct, rename="camel"):
     p_value: float
 
 
-class Report(Struct, rename="camel", omit_defaults=True):
+class Report(Answer):
     metrics: Scores
     queries: list[QueryResult]
     comparison: Comparison | None = None
@@ -45,10 +46,12 @@ def score(collection: Collection, run: Run, earlier: Run | None = None) -> Repor
     """Score every judged query, the worst first. One that found nothing scores 0."""
     now = _by_query(collection, run)
     results = [
-        QueryResult(id, collection.queries[id], scores, round(1 / scores["MRR"]) if scores["MRR"] else None)
+        QueryResult(
+            id=id, text=collection.queries[id], metrics=scores, rank=round(1 / scores["MRR"]) if scores["MRR"] else None
+        )
         for id, scores in sorted(now.items(), key=lambda each: (each[1][NDCG], each[1]["MRR"], each[0]))
     ]
-    report = Report(_means(now), results)
+    report = Report(metrics=_means(now), queries=results)
     if earlier is not None:
         before = _by_query(collection, earlier)
         changes = []
@@ -67,12 +70,24 @@ def score(collection: Collection, run: Run, earlier: Run | None = None) -> Repor
 
 
 def _by_query(collection: Collection, run: Run) -> dict[str, Scores]:
-    ordered = {query: {session: float(-rank) for rank, session in enumerate(found)} for query, found in run.items()}
-    names = {measure: name for name, measure in MEASURES.items()}
-    scores = {query: dict.fromkeys(MEASURES, 0.0) for query in collection.judgements}
-    for metric in ir_measures.iter_calc(list(names), collection.judgements, ordered):
-        scores[metric.query_id][names[metric.measure]] = metric.value
-    return scores
+    return {query: _measure(grades, run.get(query, [])) for query, grades in collection.judgements.items()}
+
+
+def _measure(grades: dict[str, int], found: list[str]) -> Scores:
+    """The measures as trec_eval defines them: a grade of 1 or more is relevant, and is its own gain."""
+    relevant = {session: grade for session, grade in grades.items() if grade > 0}
+    ranks = [rank for rank, session in enumerate(found, 1) if session in relevant]
+    if not ranks:
+        return dict.fromkeys(MEASURES, 0.0)
+    return {
+        NDCG: _dcg([relevant.get(session, 0) for session in found]) / _dcg(sorted(relevant.values(), reverse=True)),
+        "MRR": 1 / ranks[0],
+        "recall@10": sum(rank <= CUTOFF for rank in ranks) / len(relevant),
+    }
+
+
+def _dcg(gains: list[int]) -> float:
+    return sum(gain / log2(rank + 1) for rank, gain in enumerate(gains[:CUTOFF], 1))
 
 
 def _means(by_query: dict[str, Scores]) -> Scores:

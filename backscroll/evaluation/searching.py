@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from backscroll.client import Client
 from backscroll.errors import ExitCode, Problem
 from backscroll.evaluation.collection import BadFile, Run
@@ -13,7 +11,7 @@ from backscroll.importers.model import Session
 from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
-from service.structs.requests import SessionQuery
+from service.wire.requests import SessionQuery
 
 
 def load(client: Client, path: Path) -> set[str]:
@@ -41,7 +39,7 @@ def load(client: Client, path: Path) -> set[str]:
 def search(client: Client, queries: Iterable[tuple[str, str]], settings: SessionQuery) -> Run:
     """The first page for each query id and text."""
     return {
-        id: [item.chat_session_id for item in client.sessions(replace(settings, q=text)).items] for id, text in queries
+        id: [item.chat_session_id for item in client.sessions(settings.replace(q=text)).items] for id, text in queries
     }
 
 

@@ -9,16 +9,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import IO
 
-import msgspec
-from msgspec.structs import replace
+from pydantic_core import to_json
 
 from backscroll.client import ApiError, Client
-from backscroll.importers.formats.native import NativeSession
-from service.structs import limits
-from service.structs.answers import ContextEvent, EventPage, MessageEvent, NoteEvent
-from service.structs.common import Context, MatchMode, Status
-from service.structs.requests import NewMessage, SessionQuery
-from service.structs.times import to_millis
+from service.wire import limits
+from service.wire.answers import EventPage, MessageEvent
+from service.wire.common import MatchMode, Status
+from service.wire.requests import Description, SessionQuery
+from service.wire.times import to_millis
 
 _READERS = 4
 _READ_AHEAD = 16
@@ -26,28 +24,18 @@ _HELD_BYTES = 1024 * 1024
 _MODES: list[MatchMode | None] = [None, "all", "fuzzy", "any"]
 
 
-class _Message(MessageEvent, tag="message"):
-    content: msgspec.Raw  # type: ignore[assignment]
-
-
-class _Page(EventPage):
-    """Its messages' content is left as JSON, since as a string it may take four times the room."""
-
-    events: list[_Message | NoteEvent | ContextEvent]  # type: ignore[assignment]
-
-
 def list_ids(client: Client, query: SessionQuery, statuses: list[Status]) -> list[str]:
     """The ids of the sessions that match, each once. All that match throughout the call are among them."""
     ids: dict[str, None] = {}
-    query = replace(query, limit=limits.PAGE_SIZE)
-    firsts = [client.sessions(replace(query, status=status, limit=1)) for status in statuses]
+    query = query.replace(limit=limits.PAGE_SIZE)
+    firsts = [client.sessions(query.replace(status=status, limit=1)) for status in statuses]
     # A search that finds nothing loosens its match, and a part of the whole must not bring in looser matches.
     mode = min((_MODES.index(page.match_mode) for page in firsts if page.items), default=len(_MODES))
     for status in statuses:
-        _collect(client, replace(query, status=status), mode, ids)
-    if len(statuses) > 1 and client.sessions(replace(query, limit=1)).snapshot.ceiling != firsts[0].snapshot.ceiling:
+        _collect(client, query.replace(status=status), mode, ids)
+    if len(statuses) > 1 and client.sessions(query.replace(limit=1)).snapshot.ceiling != firsts[0].snapshot.ceiling:
         # A session may have moved from the second list to the first between the two.
-        _collect(client, replace(query, status=statuses[0]), mode, ids)
+        _collect(client, query.replace(status=statuses[0]), mode, ids)
     return list(ids)
 
 
@@ -74,11 +62,11 @@ def _collect(client: Client, query: SessionQuery, mode: int, ids: dict[str, None
 
 def _split(span: SessionQuery, middle: int) -> list[SessionQuery]:
     """The parts of a span before, at and after a time. A span includes its start and not its end."""
-    parts = [replace(span, started_after=middle, started_before=middle + 1)]
+    parts = [span.replace(started_after=middle, started_before=middle + 1)]
     if span.started_after is None or to_millis(span.started_after) < middle:
-        parts.append(replace(span, started_before=middle))
+        parts.append(span.replace(started_before=middle))
     if span.started_before is None or to_millis(span.started_before) > middle + 1:
-        parts.append(replace(span, started_after=middle + 1))
+        parts.append(span.replace(started_after=middle + 1))
     return parts
 
 
@@ -112,11 +100,11 @@ def _line(client: Client, id: str) -> IO[bytes] | None:
     line = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (the caller closes it)
     separator = b""
     try:
-        for number, page in enumerate(client.event_pages(id, shape=_Page)):
+        for number, page in enumerate(client.event_pages(id)):
             if number == 0:
-                line.write(msgspec.json.encode(_described(page))[:-1] + b',"messages":[')
+                line.write(to_json(_described(page))[:-1] + b',"messages":[')
             for message in (_message(event) for event in page.events if isinstance(event, MessageEvent)):
-                line.writelines([separator, msgspec.json.encode(message)])
+                line.writelines([separator, to_json(message)])
                 separator = b","
             page.events.clear()  # Or the page would stay in memory while the next is read.
     except ApiError as error:
@@ -130,27 +118,12 @@ def _line(client: Client, id: str) -> IO[bytes] | None:
 
 
 def _described(page: EventPage) -> dict[str, object]:
-    item = page.session
-    session = NativeSession(
-        messages=[],
-        owner=item.owner,
-        title=item.title,
-        source_type=item.source_type,
-        origin=item.origin,
-        status=item.status,
-        synthetic=item.synthetic or None,
-        lock_reason=item.lock_reason,
-        visibility=item.visibility,
-        readers=item.readers or None,
-        started_at=item.started_at,
-        model_id=item.model_id,
-        parent_ref=item.parent_ref,
-        context=None if page.context == Context() else page.context,
-    )
-    fields = {"id": item.chat_session_id, **msgspec.to_builtins(session)}
-    del fields["messages"]
-    return fields
+    """The descriptive fields that say something."""
+    fields = page.session.model_dump(include=set(Description.model_fields)) | {"context": page.context}
+    stated = {name: value for name, value in fields.items() if value is not False and value not in (None, [], {})}
+    return {"id": page.session.chat_session_id, **stated}
 
 
-def _message(event: MessageEvent) -> NewMessage:
-    return NewMessage(event.role, event.content, event.name, event.at, event.evidence or None, event.usage)
+def _message(event: MessageEvent) -> dict[str, object]:
+    fields = event.model_dump(include={"role", "content", "name", "at", "evidence", "usage"}, exclude_none=True)
+    return {name: value for name, value in fields.items() if value != []}

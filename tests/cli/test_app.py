@@ -24,8 +24,8 @@ def test_the_shell_completes_commands_and_values():
 def test_a_search_imports_nothing_of_the_server(shell):
     report = shell.run("search", "walrus", code=1, PYTHONPROFILEIMPORTTIME="1").stderr
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in report.splitlines()}
-    assert "msgspec" in packages
-    assert not packages & {"asyncio", "asyncpg", "aiohttp", "starlette", "numpy", "indexer", "mappings"}
+    assert "pydantic" in packages
+    assert not packages & {"asyncio", "sqlalchemy", "opensearchpy", "starlette", "numpy", "indexer", "mappings"}
 
 
 @pytest.mark.parametrize(

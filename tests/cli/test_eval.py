@@ -1,7 +1,6 @@
 import gzip
 import json
 
-import ir_measures
 import pytest
 
 from tests.cli.shell import Shell
@@ -33,7 +32,7 @@ def test_eval_scores_a_collection_and_leaves_no_project(installation, shell, col
     report = shell.json("eval", collection, "--run", run)
     assert report["metrics"] == {"nDCG@10": 0.5, "MRR": 0.5, "recall@10": 0.5}
     assert [query["id"] for query in report["queries"]] == ["miss", "hit"]
-    assert [each[:2] for each in ir_measures.read_trec_run(str(run))] == [("hit", "a"), ("miss", "b")]
+    assert run.read_text() == "hit Q0 a 1 1 backscroll\nmiss Q0 b 1 1 backscroll\n"
     assert scratch_projects(installation) == 0
 
 

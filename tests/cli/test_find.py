@@ -3,7 +3,7 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from service.structs.common import ScenarioRef
+from service.wire.common import ScenarioRef
 from tests.cli.shell import chat, retain
 
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
@@ -39,7 +39,7 @@ def test_a_table_fits_the_terminal_and_keeps_ids_whole(client, shell, width):
 
 def test_each_filter_reaches_the_server(client, shell):
     old = {"started_at": "2020-01-01T00:00:00Z", "model_id": "m1"}
-    study = {"source_type": "scenario", "parent_ref": ScenarioRef("s1")}
+    study = {"source_type": "scenario", "parent_ref": ScenarioRef(kind="scenario", scenario_id="s1")}
     retain(
         client,
         chat("old", "walrus", "tusks", **old),

@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from service.structs.common import Evidence
-from service.structs.requests import NewMessage, NewSession
+from service.wire.common import Evidence
+from service.wire.requests import NewMessage, NewSession
 from tests.cli.shell import chat, retain
 
 HOSTILE = "walrus \x1b]0;title\x07 \x1b[2J \x9b31m \x08\x7f\u202e [bold]tags[/nope] :smile:\r#9 forged"
@@ -44,7 +44,7 @@ def test_a_note_is_shown_and_its_request_id_makes_it_repeatable(client, shell):
 
 @pytest.mark.parametrize("command", [("search", "walrus"), ("list",), ("show", "c"), ("show", "c", "--json")])
 def test_a_transcript_cannot_act_on_the_terminal(client, shell, command):
-    message = NewMessage("user", HOSTILE, name=HOSTILE, evidence=[Evidence(HOSTILE, HOSTILE)])
+    message = NewMessage("user", HOSTILE, name=HOSTILE, evidence=[Evidence(label=HOSTILE, locator=HOSTILE)])
     retain(client, NewSession(chat_session_id="c", title=HOSTILE, model_id=HOSTILE, messages=[message]))
     for output in (shell.on_terminal(*command, NO_COLOR="1", COLUMNS="140"), shell.run(*command).stdout):
         assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]|^#9", output, re.MULTILINE)

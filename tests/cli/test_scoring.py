@@ -64,6 +64,12 @@ def test_measures_follow_their_definitions_and_a_query_without_results_counts():
     assert [(result.id, result.rank) for result in report.queries] == [("empty", None), ("found", 2)]
 
 
+def test_measures_agree_with_trec_eval_past_the_cutoff_and_with_a_negative_grade():
+    grades = {f"d{number}": 1 + number % 3 for number in range(12)} | {"bad": -1}
+    report = score(judged(q=grades), {"q": ["bad", "x", *(f"d{number}" for number in range(11))]})
+    assert report.metrics == pytest.approx({"nDCG@10": 0.4856243123918845, "MRR": 1 / 3, "recall@10": 2 / 3})
+
+
 def test_a_comparison_tells_a_steady_gain_from_chance():
     collection = judged(**{f"q{number}": {"a": 1} for number in range(12)})
     good, poor = (dict.fromkeys(collection.queries, found) for found in (["a", "x"], ["x", "a"]))
