@@ -19,7 +19,7 @@ from backscroll.errors import ExitCode, Problem
 from backscroll.importers.options import DateOrder, Options, Sharing
 from backscroll.importers.report import Report
 from backscroll.wording import counted
-from service.structs.common import Status
+from service.wire.common import Status
 
 app = typer.Typer()
 

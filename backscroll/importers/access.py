@@ -3,8 +3,8 @@
 from backscroll.importers.model import Broken
 from backscroll.importers.options import Options
 from backscroll.importers.report import Report
-from service.structs.answers import Identity
-from service.structs.requests import NewSession
+from service.wire.answers import Identity
+from service.wire.requests import NewSession
 
 _KEPT_PRIVATE = "The files share {sessions}, which came in private: --visibility file keeps a file's own sharing."
 _SHARED_BY_TYPE = "The whole project can read {sessions} whose sourceType is not direct."

@@ -4,8 +4,8 @@ from typing import Any
 
 from backscroll.importers.model import as_text, called, said
 from backscroll.importers.sources import Source
-from service.structs.common import Role
-from service.structs.requests import NewMessage
+from service.wire.common import Role
+from service.wire.requests import NewMessage
 
 _TEXT_TYPES = (None, "text", "input_text", "output_text", "summary_text", "reasoning_text", "voice_note")
 _CALL_TYPES = ("tool_use", "server_tool_use", "mcp_tool_use")

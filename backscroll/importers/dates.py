@@ -7,7 +7,7 @@ from dateutil import parser
 
 from backscroll.importers.model import Broken, moment
 from backscroll.importers.options import DateOrder
-from service.structs.times import to_millis
+from service.wire.times import to_millis
 
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?")
 _DAY_AND_MONTH = re.compile(r"(?<![0-9:./-])([0-9]{1,2})([./-]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9:])")

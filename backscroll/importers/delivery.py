@@ -6,25 +6,22 @@ sender can put the steps of a thousand deliveries into each request.
 
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
-import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
-
-from backscroll.importers.model import Session, fingerprint
-from service.structs import limits
-from service.structs.answers import Refused, Retained
-from service.structs.requests import NewMessage, NewSession
+from backscroll.importers.model import Session, fingerprint, size_of
+from service.wire import limits
+from service.wire.answers import Refused, Retained
+from service.wire.requests import NewMessage, NewSession
 
 SLICE_BYTES = 4 * 1024 * 1024
 _ROOT_LENGTH = limits.NAME_LENGTH - 32
 
 
-class Mark(Struct, gc=False):
+class Mark(NamedTuple):
     """How far an earlier delivery of a session got, and under which id."""
 
     chat_session_id: str
-    count: int
+    length: int
     fingerprint: str
 
 
@@ -34,12 +31,12 @@ Delivery = Generator[NewSession, Retained | Refused, Retained | Refused]
 def deliver(session: Session, mark: Mark | None = None, *, short: bool = False) -> Delivery:
     """Ends with the last answer, whose `added` counts all slices. A `short` session is known to fit one slice."""
     id, held = session.head.chat_session_id, 0
-    if mark and fingerprint(islice(session.messages, mark.count)) == mark.fingerprint:
+    if mark and fingerprint(islice(session.messages, mark.length)) == mark.fingerprint:
         # One message is sent again, since a publication needs one and its answer tells of a deletion.
-        id, held = mark.chat_session_id, mark.count - 1
+        id, held = mark.chat_session_id, mark.length - 1
 
     def publication(messages: list[NewMessage]) -> NewSession:
-        return replace(session.head, chat_session_id=id, messages=messages, start=held + 1 if held else None)
+        return session.head.replace(chat_session_id=id, messages=messages, start=held + 1 if held else None)
 
     while True:
         added = 0
@@ -78,7 +75,7 @@ def slices(messages: Iterable[NewMessage]) -> Iterator[list[NewMessage]]:
     size = 0
     for message in messages:
         run.append(message)
-        size += len(msgspec.json.encode(message))
+        size += size_of(message)
         if size >= SLICE_BYTES:
             yield run
             run, size = [], 0

@@ -13,7 +13,7 @@ from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
 from backscroll.importers.sender import Key, Sender
-from service.structs.answers import Identity
+from service.wire.answers import Identity
 
 
 def import_paths(

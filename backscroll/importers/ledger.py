@@ -8,22 +8,22 @@ import tempfile
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
-from msgspec import Struct
+from pydantic import BaseModel, ValidationError
 
 from backscroll.client import ApiError, Client
 from backscroll.importers.options import Options
 from backscroll.importers.report import Report, Witness
-from service.structs.requests import NewSession
+from service.wire.requests import NewSession
 
 
-class _Entry(Struct, array_like=True, gc=False):
+class _Entry(NamedTuple):
     stamp: str
     sessions: int
 
 
-class _Saved(Struct):
+class _Saved(BaseModel):
     witness: Witness
     files: dict[str, _Entry]
 
@@ -36,8 +36,8 @@ class Ledger:
         self._reader = version("backscroll"), options
         self._files: dict[str, _Entry] = {}
         self._witness: Witness | None = None
-        with suppress(OSError, msgspec.DecodeError):
-            saved = msgspec.msgpack.decode(self._path.read_bytes(), type=_Saved)
+        with suppress(OSError, ValidationError):
+            saved = _Saved.model_validate_json(self._path.read_bytes())
             if not fresh and _is_retained(saved.witness, client):
                 self._files, self._witness = saved.files, saved.witness
 
@@ -63,7 +63,7 @@ class Ledger:
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._path.parent, delete=False) as draft:
-                draft.write(msgspec.msgpack.encode(_Saved(witness, self._files)))
+                draft.write(_Saved(witness=witness, files=self._files).model_dump_json().encode())
             Path(draft.name).replace(self._path)
 
 

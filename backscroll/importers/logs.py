@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from backscroll.importers.model import Session, fingerprint, head
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.structs.requests import NewMessage
+from service.wire.requests import NewMessage
 
 
 @dataclass

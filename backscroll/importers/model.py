@@ -1,24 +1,28 @@
 """The one session model that every format yields, and the helpers that build it."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-from msgspec import Struct
+from pydantic_core import from_json, to_json
 
-from service.structs import limits, stretches
-from service.structs.common import Role, Usage
-from service.structs.requests import NewMessage, NewSession
-from service.structs.stretches import LargeMessage
-from service.structs.times import to_millis
+from service.wire import limits
+from service.wire.common import Role, Usage
+from service.wire.requests import NewMessage, NewSession
+from service.wire.times import to_millis
 
 # A character is at most six bytes of JSON, so a piece of this length fits both a message and a request.
 _PIECE_LENGTH = limits.MESSAGE_BYTES // 4
 # Read as milliseconds, a smaller number would be before 1974; read as seconds, a larger one is after 5000.
 _LARGEST_SECONDS = 10**11
+_STRING_OR_PLUS = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+")|\+')
+_MOST_TOKENS = 2**31 - 1
+# What a message or a piece of evidence takes as JSON, beside its text.
+_OVERHEAD = 100
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human", "customer", "prompter"), "user"),
@@ -33,7 +37,8 @@ class Broken(ValueError):
     """A record, or a file, that cannot be imported. The message names the cause."""
 
 
-class Session(Struct, gc=False):
+@dataclass(slots=True)
+class Session:
     """A conversation as a file has it.
 
     `messages` can be iterated more than once. Unless it is a list, it lasts only until the next session is read.
@@ -44,6 +49,8 @@ class Session(Struct, gc=False):
     place: str
     # A live log may be given its title after the session was created.
     live: bool = False
+    # About how long it is as JSON, if the reader knows. It saves measuring each message.
+    size: int | None = None
 
 
 def head(
@@ -68,21 +75,30 @@ def head(
 
 
 def session_id(id: str | int | None, messages: Iterable[NewMessage]) -> str:
-    """The session's own id, or else one derived from its content."""
-    return fingerprint(messages) if id is None or id == "" else str(id)
+    """The session's own id, shortened if the API would refuse it, or else one derived from its content."""
+    if id is None or id == "":
+        return fingerprint(messages)
+    if len(id := str(id)) <= limits.NAME_LENGTH:
+        return id
+    digest = fingerprint([], salt=id)
+    return id[: limits.NAME_LENGTH - len(digest)] + digest
 
 
 def fingerprint(messages: Iterable[NewMessage], salt: str = "") -> str:
     """A digest of roles and contents. Retained ids hold it, so a change here would import everything twice."""
     digest = hashlib.sha256(salt.encode())
     for message in messages:
-        if isinstance(message, LargeMessage):
-            digest.update(f"\0{message.role}\0".encode())
-            for stretch in stretches.of_string(memoryview(message.content)):
-                digest.update(msgspec.json.decode(stretch).encode())
-        else:
-            digest.update(f"\0{message.role}\0{message.content}".encode())
+        digest.update(f"\0{message.role}\0".encode())
+        digest.update(message.content.encode())
     return digest.hexdigest()[:20]
+
+
+def size_of(message: NewMessage) -> int:
+    """About how long a message is as JSON."""
+    size = _OVERHEAD + len(message.content) + len(message.name or "")
+    for evidence in message.evidence or ():
+        size += _OVERHEAD + len(evidence.label) + len(evidence.locator)
+    return size
 
 
 def said(role: Role, content: str | None, at: int | None = None, name: str | None = None) -> list[NewMessage]:
@@ -100,7 +116,7 @@ def called(tool: Any, arguments: Any, at: int | None = None) -> list[NewMessage]
     if isinstance(arguments, str) and "\\u" in arguments:
         # Arguments that arrive as a JSON string often spell every non-ASCII letter as an escape.
         with suppress(ValueError):
-            arguments = msgspec.json.decode(arguments)
+            arguments = from_json(arguments, allow_inf_nan=False)
     return said("assistant", f"{as_text(tool)}({as_text(arguments)})", at)
 
 
@@ -108,7 +124,11 @@ def as_text(value: Any) -> str:
     """Text as it is, nothing for null, and anything else as JSON."""
     if isinstance(value, str):
         return value
-    return "" if value is None else msgspec.json.encode(value).decode()
+    if value is None:
+        return ""
+    text = to_json(value).decode()
+    # Retained texts, and the ids derived from them, spell a large number 1e16 and not 1e+16.
+    return _STRING_OR_PLUS.sub(r"\1", text) if "e+" in text else text
 
 
 def role_of(speaker: str) -> Role | None:
@@ -136,4 +156,8 @@ def moment(value: Any) -> int | None:
 def charge(messages: list[NewMessage], input_tokens: int, output_tokens: int) -> None:
     """Put token counts on the last of these messages."""
     if messages and (input_tokens > 0 or output_tokens > 0):
-        messages[-1].usage = Usage(max(input_tokens, 0), max(output_tokens, 0))
+        messages[-1].usage = Usage(input_tokens=_tokens(input_tokens), output_tokens=_tokens(output_tokens))
+
+
+def _tokens(count: int) -> int:
+    return min(max(count, 0), _MOST_TOKENS)

@@ -1,19 +1,21 @@
 """Streams the records of JSON Lines, of a JSON array, or of indented objects one after another."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate, chain, groupby, islice, pairwise
 from operator import itemgetter
 from typing import Any, TypeVar
 
 import ijson
-import msgspec
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from backscroll.importers.documents import STRING, Cutter
 from backscroll.importers.model import Broken
 from backscroll.importers.sources import Source
-from service.structs.text import mend_escapes
+from service.wire.text import mend_escapes
 
 Shape = TypeVar("Shape")
 # A record's JSON. A very long one comes in pieces, so that a format may stream it.
@@ -36,7 +38,16 @@ _PIECE_LENGTH = 256 * 1024
 _SAMPLES = 30
 _LINE_END = re.compile(r"\r\n?|\n")
 NOT_TEXT = "holds bytes that are not UTF-8. Name the file's encoding, as in --encoding cp1252"
-_encode = msgspec.json.Encoder(decimal_format="number").encode
+_UNKNOWN_FIELD = ("extra_forbidden", "unexpected_keyword_argument")
+# pydantic puts these in a path to say which member of a union it tried.
+_UNION_ARMS = ("int", "float", "str", "constrained-str")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class Foreign(BaseModel):
+    """A record, or a part of one, as another program writes it. Fields that are not declared are ignored."""
+
+    model_config = ConfigDict(defer_build=True)
 
 
 class Unfinished(Broken):
@@ -94,28 +105,38 @@ def _decoded_size(token: re.Match[bytes]) -> int:
 
 def decode(data: bytes | bytearray, shape: type[Shape]) -> Shape:
     try:
-        # Data frames write the count 12 as 12.0 or "12", which only lax decoding takes.
-        return msgspec.json.decode(data, type=shape, strict=False)
-    except msgspec.ValidationError as error:
-        # Decoding stops at the first fault, which may lie before the place where a line was cut short.
-        if shape is not object:
-            decode(data, object)
-        raise Broken(str(error)) from None
-    except (ValueError, RecursionError) as error:
-        if "UTF-8" in str(error).upper():
+        # Data frames write the count 12 as 12.0 or "12", which only lax validation takes.
+        decoded: Shape = _adapter(shape).validate_json(data, strict=False, by_name=False)
+    except ValidationError as error:
+        fault = error.errors(include_url=False, include_input=False)[0]
+        if fault["type"] != "json_invalid":
+            raise Broken(explain(error)) from None
+        cause = fault["ctx"]["error"].replace(" at line 1 column ", " at column ")
+        if cause.startswith("invalid unicode code point"):
             raise Broken(NOT_TEXT) from None
-        cut = data.startswith(b"{") and ("truncated" in str(error) or not data.endswith(b"}"))
-        raise (Unfinished if cut else Broken)(
-            f"not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
-        ) from None
+        cut = data.startswith(b"{") and (cause.startswith("EOF") or not data.endswith(b"}"))
+        raise (Unfinished if cut else Broken)(f"not valid JSON ({cause})") from None
+    return decoded
 
 
-def encode(value: object) -> bytes:
-    """The JSON of a value that ijson has built."""
+def convert(value: object, shape: type[Shape], *within: str | int) -> Shape:
+    """Give a shape to JSON that is already decoded. `within` is its path in the record."""
     try:
-        return _encode(value)
-    except RecursionError:
-        raise Broken("the record is nested too deeply") from None
+        converted: Shape = _adapter(shape).validate_python(value, strict=False, by_name=False)
+    except ValidationError as error:
+        raise Broken(explain(error, *within)) from None
+    return converted
+
+
+def explain(error: ValidationError, *within: str | int) -> str:
+    """A record's fault and its path, without its text. A misspelt field comes before the one that it leaves missing."""
+    faults = error.errors(include_url=False, include_input=False)
+    fault = next((fault for fault in faults if fault["type"] in _UNKNOWN_FIELD), faults[0])
+    steps, cause = [*within, *fault["loc"]], fault["msg"].removeprefix("Value error, ")
+    if fault["type"] in _UNKNOWN_FIELD:
+        cause = f"unknown field `{steps.pop()}`"
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps if step not in _UNION_ARMS)
+    return f"{cause} - at `${path}`" if path else cause
 
 
 def syntax_fault(error: Exception) -> str:
@@ -154,7 +175,7 @@ def _has_a_line_of_its_own(head: str) -> bool:
             break
         if line.startswith("{") and following.startswith("{"):
             with suppress(Broken):
-                return bool(decode(_bytes(line), msgspec.Raw))
+                return isinstance(decode(_bytes(line), object), dict)
     return False
 
 
@@ -164,8 +185,8 @@ def _bytes(text: str) -> bytes:
 
 def _partial(text: str) -> Any:
     data = bytes(mend_escapes(bytearray(text, "utf-8", "replace")))
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(data)
+    with suppress(ValueError):
+        return from_json(data)
     builder = ijson.ObjectBuilder()
     with suppress(ijson.JSONError, ValueError):
         for event, value in islice(ijson.basic_parse(data), 20_000):

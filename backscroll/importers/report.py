@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from msgspec import Struct
-
 from backscroll.wording import counted
-from service.structs.answers import Retained
+from service.wire.answers import Retained
 
 _KINDS_SHOWN = 12
 
 
-class Witness(Struct):
+@dataclass
+class Witness:
     """The last session that an import wrote to or, if it wrote to none, any that it found retained."""
 
     owner: str | None

@@ -2,19 +2,17 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
-import msgspec
-from msgspec import Struct
-
 from backscroll.client import ApiError, Client, PublicationRefused
 from backscroll.importers.delivery import SLICE_BYTES, Delivery, Mark, deliver, slices
-from backscroll.importers.model import Session, fingerprint
+from backscroll.importers.model import Session, fingerprint, size_of
 from backscroll.importers.report import Report, Witness
-from service.structs import limits
-from service.structs.answers import Refused, Retained
-from service.structs.requests import NewSession, ReadQuery, SessionPatch
+from service.wire import limits
+from service.wire.answers import Refused, Retained
+from service.wire.requests import NewSession, ReadQuery, SessionPatch
 
 # A session's owner, or None for the key's member, and its chatSessionId.
 Key = tuple[str | None, str]
@@ -27,7 +25,8 @@ _REMEDIES = {
 }
 
 
-class _Job(Struct):
+@dataclass(slots=True)
+class _Job:
     session: Session
     delivery: Delivery
     request: NewSession
@@ -59,7 +58,7 @@ class Sender:
             session.messages = start[0]
         size = SLICE_BYTES
         if isinstance(session.messages, list):
-            size = len(msgspec.json.encode((session.head, session.messages)))
+            size = session.size or sum(map(size_of, session.messages))
         short = size < SLICE_BYTES
         delivery = deliver(session, self._marks.get(_key(session.head)) if self._marks else None, short=short)
         job = _Job(session, delivery, next(delivery))
@@ -110,7 +109,7 @@ class Sender:
             if error.status not in _ONE_SESSIONS_FAULT:
                 raise
             if len(requests) == 1:
-                return [Refused(requests[0].chat_session_id, error.message)]
+                return [Refused(chat_session_id=requests[0].chat_session_id, reason=error.message)]
             half = len(requests) // 2
             return self._publish(requests[:half]) + self._publish(requests[half:])
         self.sequence = max(self.sequence, published.sequence)

@@ -4,15 +4,14 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import msgspec
+from pydantic import TypeAdapter
 
-from backscroll.importers.delivery import SLICE_BYTES, slices
-from service.structs.requests import NewMessage
-from service.structs.stretches import LargeMessage
+from backscroll.importers.delivery import slices
+from service.wire.requests import NewMessage
 
 _HELD_BYTES = 8 * 1024 * 1024
 _MESSAGE_OVERHEAD = 200
-_LARGE_RUN = SLICE_BYTES + 1024 * 1024
+_RUN = TypeAdapter(list[NewMessage])
 
 
 class Spool:
@@ -51,7 +50,9 @@ class Spool:
             self._database = sqlite3.connect("")
             self._database.executescript("CREATE TABLE runs (key TEXT, run BLOB); CREATE INDEX by_key ON runs (key)")
         # A row is copied several times on its way in and out, so it is kept short.
-        runs = ((key, msgspec.json.encode(run)) for key, held in self._held.items() for run in slices(held))
+        runs = (
+            (key, _RUN.dump_json(run, exclude_none=True)) for key, held in self._held.items() for run in slices(held)
+        )
         self._database.executemany("INSERT INTO runs VALUES (?, ?)", runs)
         self._held, self._held_bytes = {}, 0
 
@@ -63,5 +64,4 @@ class _Spilled:
 
     def __iter__(self) -> Iterator[NewMessage]:
         for (run,) in self.database.execute("SELECT run FROM runs WHERE key = ? ORDER BY rowid", (self.key,)):
-            # A run ends with the message that fills it, so a far longer one holds a very large message.
-            yield from msgspec.json.decode(run, type=list[LargeMessage] if len(run) > _LARGE_RUN else list[NewMessage])
+            yield from _RUN.validate_json(run)

@@ -4,13 +4,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from backscroll.importers.importing import import_paths
 from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
-from service.structs.requests import NewSession, SessionQuery
+from service.wire.requests import NewSession, SessionQuery
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -31,7 +29,7 @@ def read(*paths, **options):
     errors = []
     report = Report(errors.append)
     sessions = [
-        replace(each.head, messages=list(each.messages)) for each in read_paths(paths, Options(**options), report)
+        each.head.replace(messages=list(each.messages)) for each in read_paths(paths, Options(**options), report)
     ]
     return Read(sessions, report, errors)
 

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from backscroll.importers import records, spool
-from service.structs import limits
+from service.wire import limits
 from tests.importers.support import SAMPLES, log_line, native, read, turns, write_lines
 
 
@@ -79,7 +79,7 @@ def test_an_unknown_file_is_an_error_only_when_named_outright(data, tmp_path):
     ("record", "cause"),
     [
         ('{"id": "bad", "messages": [', "not valid JSON"),
-        ("[1, 2]", "Expected `object`"),
+        ("[1, 2]", "should be an object"),
         ("[INFO] exporting", "not valid JSON"),
         ('[{"role": "user", "content": "the end of a line"}]}', "not valid JSON"),
         ({"id": "bad", "messages": [{"role": "robot", "content": "x"}]}, "messages[0].role"),

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from service.structs import limits
+from service.wire import limits
 from tests.importers.support import SAMPLES, log_line, native, read, turns, write_lines
 
 MORNING = 1773480600_000
@@ -249,3 +249,14 @@ def test_one_bad_message_does_not_make_a_native_file_openai(message, tmp_path):
 def test_fields_that_the_openai_reader_does_not_keep_are_counted(tmp_path):
     result = read(write_lines(tmp_path / "f", saying("a", weight=0) | {"titel": "x", "status": "done", "model": "m"}))
     assert result.report.left_out == {"field titel": 1, "field status": 1, "message field weight": 1}
+
+
+def test_a_count_may_be_written_as_a_data_frame_writes_it(tmp_path):
+    record = saying("a", usage={"inputTokens": 12.0, "outputTokens": "3"})
+    assert tokens(read(write_lines(tmp_path / "f", record)).sessions[0]) == (12, 3)
+
+
+def test_numbers_in_arguments_are_spelt_as_retained_messages_have_them(tmp_path):
+    call = {"type": "tool_use", "name": "f", "input": {"large": 1e16, "small": 1e-7, "text": '"1e+16'}}
+    (session,) = read(write_lines(tmp_path / "f", saying("a", content=[call]))).sessions
+    assert session.messages[1].content == 'f({"large":1e16,"small":1e-7,"text":"\\"1e+16"})'

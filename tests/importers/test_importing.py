@@ -8,8 +8,8 @@ from backscroll.client import Unreachable
 from backscroll.importers import delivery, sender, spool
 from backscroll.importers.options import Options
 from backscroll.importers.watching import watch
-from service.structs import limits
-from service.structs.requests import SessionPatch, SessionQuery
+from service.wire import limits
+from service.wire.requests import SessionPatch, SessionQuery
 from tests.importers.support import SAMPLES, imported, items, log_line, native, read, retained, turns, write_lines
 
 

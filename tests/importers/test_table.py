@@ -4,7 +4,7 @@ import pytest
 
 from backscroll.importers import spool
 from backscroll.importers.formats import table
-from service.structs.times import to_millis
+from service.wire.times import to_millis
 from tests.importers.support import SAMPLES, read, turns, write_lines
 
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-
 from backscroll.importers.model import Session, as_text, called, head, moment, role_of, said
-from backscroll.importers.records import records
+from backscroll.importers.records import Foreign, records
 from backscroll.importers.sources import Source
-from service.structs.requests import NewMessage
+from service.wire.requests import NewMessage
 
 NAME = "chatgpt"
 LABEL = "ChatGPT export"
@@ -18,18 +16,18 @@ _NOT_CONVERSATION = ("user_editable_context", "model_editable_context")
 _TEXT_FIELDS = ("title", "url", "text", "result", "summary", "content")
 
 
-class Author(Struct, gc=False):
+class Author(Foreign):
     role: str | None = None
     name: str | None = None
 
 
-class Metadata(Struct, gc=False):
+class Metadata(Foreign):
     is_visually_hidden_from_conversation: bool | None = None
     model_slug: str | None = None
     attachments: list[dict[str, Any]] | None = None
 
 
-class Message(Struct, gc=False):
+class Message(Foreign):
     author: Author | None = None
     create_time: Any = None
     content: dict[str, Any] | None = None
@@ -37,12 +35,12 @@ class Message(Struct, gc=False):
     recipient: str | None = None
 
 
-class Node(Struct, gc=False):
+class Node(Foreign):
     parent: str | None = None
     message: Message | None = None
 
 
-class Conversation(Struct):
+class Conversation(Foreign):
     id: str | None = None
     conversation_id: str | None = None
     title: str | None = None

@@ -3,24 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-
 from backscroll.importers.blocks import Blocks
 from backscroll.importers.model import Session, head, moment, said, voice
-from backscroll.importers.records import records
+from backscroll.importers.records import Foreign, records
 from backscroll.importers.sources import Source
-from service.structs.requests import NewMessage
+from service.wire.requests import NewMessage
 
 NAME = "claude-ai"
 LABEL = "Claude.ai export"
 
 
-class Attachment(Struct, gc=False):
+class Attachment(Foreign):
     file_name: str | None = None
     extracted_content: str | None = None
 
 
-class Message(Struct, gc=False):
+class Message(Foreign):
     sender: str | None = None
     text: str | None = None
     content: Any = None
@@ -28,7 +26,7 @@ class Message(Struct, gc=False):
     attachments: list[Attachment] | None = None
 
 
-class Conversation(Struct):
+class Conversation(Foreign):
     uuid: str | None = None
     name: str | None = None
     created_at: Any = None

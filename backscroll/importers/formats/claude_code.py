@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from pydantic.alias_generators import to_camel
 
 from backscroll.importers import logs
 from backscroll.importers.blocks import Blocks
 from backscroll.importers.model import Session, charge, moment, said
-from backscroll.importers.records import records
+from backscroll.importers.records import Foreign, records
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.structs.common import Role
-from service.structs.requests import NewMessage
+from service.wire.common import Role
+from service.wire.requests import NewMessage
 
 NAME = "claude-code"
 LABEL = "Claude Code log"
@@ -32,21 +32,21 @@ _COMMAND_NAME = re.compile(r"<command-name>([^<]*)</command-name>")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
 
 
-class Tokens(Struct, gc=False):
+class Tokens(Foreign):
     input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     output_tokens: int | None = None
 
 
-class Message(Struct, gc=False):
+class Message(Foreign):
     id: str | None = None
     model: str | None = None
     content: Any = None
     usage: Tokens | None = None
 
 
-class Line(Struct, rename="camel", gc=False):
+class Line(Foreign, alias_generator=to_camel):
     type: str | None = None
     uuid: str | None = None
     session_id: str | None = None
@@ -62,7 +62,7 @@ class Line(Struct, rename="camel", gc=False):
     custom_title: str | None = None
 
 
-class _Reply(Struct, gc=False):
+class _Reply(NamedTuple):
     """The tokens charged so far for a session's latest reply."""
 
     id: str | None

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from msgspec import Struct
-
 from backscroll.importers import logs
 from backscroll.importers.blocks import Blocks
 from backscroll.importers.model import Session, as_text, charge, moment, role_of, said
-from backscroll.importers.records import records
+from backscroll.importers.records import Foreign, records
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.structs.common import Usage
-from service.structs.requests import NewMessage
+from service.wire.common import Usage
+from service.wire.requests import NewMessage
 
 NAME = "codex"
 LABEL = "Codex CLI log"
@@ -29,7 +27,7 @@ _REQUEST_HEADING = "## My request for Codex:"
 _REPEATS = ("user_message", "agent_message", "agent_reasoning")
 
 
-class Line(Struct, gc=False):
+class Line(Foreign):
     type: str | None = None
     timestamp: Any = None
     payload: Any = None

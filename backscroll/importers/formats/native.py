@@ -3,35 +3,37 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from decimal import Decimal
 from itertools import count
 from typing import Any, get_args
 
 import ijson
-import msgspec
+from pydantic import StrictBool, StrictInt
 
 from backscroll.importers import records
 from backscroll.importers.formats.openai import sampled_messages
 from backscroll.importers.model import Broken, Session, session_id
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.structs import limits
-from service.structs.common import Name, Status
-from service.structs.requests import Description, NewMessage, NewSession
-from service.structs.times import to_millis
+from service.wire import limits
+from service.wire.common import Name, Status
+from service.wire.requests import Description, NewMessage, NewSession
+from service.wire.times import to_millis
 
 NAME = "native"
 LABEL = "native JSON Lines"
 
 
-class NativeSession(Description, kw_only=True):
-    id: Name | int | None = None
+class NativeSession(Description):
+    id: Name | StrictInt | None = None
     messages: list[NewMessage]
-    recreate: bool | None = None
+    recreate: StrictBool | None = None
 
 
-_DESCRIPTIVE = {field.encode_name for field in msgspec.structs.fields(Description)}
+_DESCRIPTIVE = {field.alias for field in Description.model_fields.values()}
+_FIELDS = {*_DESCRIPTIVE, "id", "messages", "recreate"}
 # Other programs use these names too.
-_COMMON = {"title", "context", "status"}
+_COMMON = {"title", "context", "status", "metadata", "tags"}
 _OPENAI_KEYS = {"tool_calls", "tool_call_id", "function_call", "weight", "refusal", "reasoning_content"}
 _TOO_LONG = f"a message may hold {limits.MESSAGE_BYTES >> 20} MB at most"
 # A piece holds a little more than the string that ends in it.
@@ -90,7 +92,7 @@ def read(source: Source) -> Iterator[Session]:
             if isinstance(record, bytes | bytearray):
                 session = records.decode(record, NativeSession)
                 _check(session.messages, len(record))
-                yield Session(_head(session, session.messages), session.messages, source.place(line))
+                yield Session(_head(session, session.messages), session.messages, source.place(line), size=len(record))
             else:
                 with closing(Spool()) as spool:
                     session = _stream(record, spool)
@@ -102,11 +104,10 @@ def read(source: Source) -> Iterator[Session]:
 
 
 def _head(session: NativeSession, messages: Iterable[NewMessage]) -> NewSession:
-    fields = msgspec.structs.asdict(session)
-    del fields["messages"]
+    fields = {name: getattr(session, name) for name in session.model_fields_set - {"id", "messages"}}
     if session.started_at is not None:
         fields["started_at"] = _time(session.started_at, "startedAt")
-    return NewSession(chat_session_id=session_id(fields.pop("id"), messages), **fields)
+    return NewSession(chat_session_id=session_id(session.id, messages), **fields)
 
 
 def _check(messages: list[NewMessage], record_bytes: int, first: int = 0) -> None:
@@ -145,12 +146,13 @@ def _stream(pieces: Iterator[bytearray], spool: Spool) -> NativeSession:
         nonlocal unparsed
         in_rest = in_message = 0
         for path, event, value in ijson.parse(ijson.from_iter(guarded())):
-            unparsed, size = 0, _VALUE_BYTES + (len(value) if event == "string" else 0)
+            value = float(value) if isinstance(value, Decimal) else value
+            unparsed, size = 0, _VALUE_BYTES + (len(value) if isinstance(value, str) else 0)
             if path.startswith("messages.item"):
                 in_message = 0 if path == "messages.item" and event != "map_key" else in_message + size
                 yield path, event, value
-            elif (path, event) == ("", "map_key") and value not in NativeSession.__struct_encode_fields__:
-                raise Broken(f"Object contains unknown field `{value}`")
+            elif (path, event) == ("", "map_key") and value not in _FIELDS:
+                raise Broken(f"unknown field `{value}`")
             else:
                 in_rest += size
                 rest.event(event, value)
@@ -165,18 +167,10 @@ def _stream(pieces: Iterator[bytearray], spool: Spool) -> NativeSession:
             del item
     except (ijson.JSONError, UnicodeError) as error:
         raise Broken(records.syntax_fault(error)) from None
-    return records.decode(records.encode(rest.value), NativeSession)
+    return records.convert(rest.value, NativeSession)
 
 
 def _streamed(item: Any, index: int) -> list[NewMessage]:
-    """The message for what ijson has built. Its text is set aside while the rest is decoded, to spare two copies."""
-    content = ""
-    if isinstance(item, dict) and isinstance(item.get("content"), str):
-        content, item["content"] = item["content"], ""
-    try:
-        message = records.decode(records.encode(item), NewMessage)
-    except Broken as error:
-        raise Broken(f"{error} in `$.messages[{index}]`") from None
-    message.content = content
-    _check([message], 4 * len(content), index)
+    message = records.convert(item, NewMessage, "messages", index)
+    _check([message], 4 * len(message.content), index)
     return [message]

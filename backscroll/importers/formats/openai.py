@@ -3,32 +3,29 @@
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-from msgspec import Struct
-
 from backscroll.importers.blocks import Blocks
-from backscroll.importers.model import Session, as_text, head, moment, said, voice
-from backscroll.importers.records import records
+from backscroll.importers.model import Broken, Session, as_text, head, moment, said, voice
+from backscroll.importers.records import Foreign, convert, records
 from backscroll.importers.sources import Source
-from service.structs.requests import NewMessage
+from service.wire.requests import NewMessage
 
 NAME = "openai"
 LABEL = "OpenAI messages"
 
 
-class Function(Struct, gc=False):
+class Function(Foreign):
     name: str | None = None
     arguments: Any = None
     input: Any = None
 
 
-class ToolCall(Function, gc=False):
+class ToolCall(Function):
     id: Any = None
     function: Function | None = None
     custom: Function | None = None
 
 
-class Message(Struct, gc=False):
+class Message(Foreign):
     role: str
     content: Any = None
     name: str | None = None
@@ -40,7 +37,7 @@ class Message(Struct, gc=False):
     timestamp: Any = None
 
 
-class Conversation(Struct):
+class Conversation(Foreign):
     messages: list[Message]
     id: str | int | None = None
     title: str | None = None
@@ -60,8 +57,8 @@ def sampled_messages(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def read(source: Source, origin: str = NAME) -> Iterator[Session]:
     for line, record in records(source, dict[str, Any]):
         try:
-            conversation = msgspec.convert(record, Conversation, strict=False)
-        except msgspec.ValidationError as error:
+            conversation = convert(record, Conversation)
+        except Broken as error:
             source.broken(line, error)
             continue
         _count_unknown([record], Conversation, "field", source)
@@ -74,8 +71,8 @@ def read(source: Source, origin: str = NAME) -> Iterator[Session]:
         yield Session(described, messages, source.place(line))
 
 
-def _count_unknown(objects: list[dict[str, Any]], shape: type[Struct], kind: str, source: Source) -> None:
-    known = shape.__struct_fields__
+def _count_unknown(objects: list[dict[str, Any]], shape: type[Foreign], kind: str, source: Source) -> None:
+    known = shape.model_fields
     for fields in objects:
         for name, value in fields.items():
             if name not in known and value is not None:

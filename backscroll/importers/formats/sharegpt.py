@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct, field
+from pydantic import Field
 
 from backscroll.importers.model import Session, as_text, head, said, voice
-from backscroll.importers.records import records
+from backscroll.importers.records import Foreign, records
 from backscroll.importers.sources import Source
 
 NAME = "sharegpt"
 LABEL = "ShareGPT"
 
 
-class Turn(Struct, gc=False):
-    speaker: str = field(name="from")
+class Turn(Foreign):
+    speaker: str = Field(alias="from")
     value: Any = None
 
 
-class Conversation(Struct):
+class Conversation(Foreign):
     conversations: list[Turn]
     id: str | int | None = None
     title: str | None = None

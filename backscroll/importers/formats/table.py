@@ -14,7 +14,7 @@ from backscroll.importers.model import Broken, Session, head, role_of, said
 from backscroll.importers.options import DateOrder
 from backscroll.importers.sources import Source
 from backscroll.importers.spool import Spool
-from service.structs.requests import NewMessage
+from service.wire.requests import NewMessage
 
 NAME = "csv"
 LABEL = "CSV with columns for session id, role and content"
