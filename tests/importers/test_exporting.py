@@ -7,8 +7,8 @@ from functools import partial
 from backscroll.client import Client
 from backscroll.importers.exporting import list_ids, write_sessions
 from backscroll.importers.model import fingerprint
-from service.structs import limits
-from service.structs.requests import NewMessage, SessionPatch, SessionQuery
+from service.wire import limits
+from service.wire.requests import NewMessage, SessionPatch, SessionQuery
 from tests.importers.support import SAMPLES, imported, items, native, write_lines
 
 BOTH = ["active", "archived"]
