@@ -18,7 +18,7 @@ from backscroll.stack.loopback import HOST, free_port
 from backscroll.stack.process import STOP_SECONDS, Process, is_alive, run_to_end, server_environment, wait_until
 
 # A data folder does not open under another major version.
-PACKAGE = "postgresql 18.*"
+PACKAGES = ("postgresql 18.*", "pgvector 0.8.*")
 USER = "backscroll"
 SETTINGS = {
     "listen_addresses": HOST,
@@ -47,7 +47,7 @@ class Postgres(Process):
         port: int | None = None,
         settings: Mapping[str, str] | None = None,
     ) -> None:
-        self._bin = install("postgres", PACKAGE) / "bin"
+        self._bin = install("postgres", *PACKAGES) / "bin"
         folder = own_folder(folder.absolute(), PASSABLE)
         self._data = folder / "data"
         password = folder / "password"

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
 import psutil
+from pydantic import BaseModel
 
 from backscroll.errors import Problem
 from backscroll.stack.account import as_server_user
@@ -22,7 +22,7 @@ POLL_SECONDS = 0.05
 LOG_BYTES = 10_000_000
 
 
-class _Record(msgspec.Struct):
+class _Record(BaseModel):
     """What proves that a process is the one we started. A pid alone does not: pids are reused."""
 
     pid: int
@@ -93,9 +93,14 @@ class Process:
                 umask=0o077,
                 **self._user,
             )
-        started = _seconds_after_boot(psutil.Process(self.pid))
-        record = _Record(self.pid, started, self._command[1:], self._record.parent.stat().st_ino, self.stop_signal)
-        write_private(self._record, msgspec.json.encode(record))
+        record = _Record(
+            pid=self.pid,
+            started=_seconds_after_boot(psutil.Process(self.pid)),
+            arguments=self._command[1:],
+            folder_inode=self._record.parent.stat().st_ino,
+            stop_signal=self.stop_signal,
+        )
+        write_private(self._record, record.model_dump_json().encode())
 
     def wait_until_ready(self, timeout: float = START_SECONDS) -> None:
         if not wait_until(lambda: not self.running or self.is_ready(), timeout):
@@ -158,7 +163,7 @@ def is_alive(process: psutil.Process) -> bool:
 def end_leftover(path: Path) -> None:
     """End the process on record in `path`, if it is provably still the same one, and drop the record."""
     with suppress(FileNotFoundError, psutil.NoSuchProcess, psutil.AccessDenied):
-        record = msgspec.json.decode(path.read_bytes(), type=_Record)
+        record = _Record.model_validate_json(path.read_bytes())
         process = psutil.Process(record.pid)
         if (
             record.folder_inode == path.parent.stat().st_ino

@@ -1,8 +1,7 @@
-import asyncio
 import os
 import signal
 
-import asyncpg
+import psycopg
 import pytest
 
 from backscroll.stack.folders import reachable
@@ -10,14 +9,9 @@ from backscroll.stack.postgres import Postgres
 
 
 def query(url, sql, **options):
-    async def run():
-        connection = await asyncpg.connect(url, **options)
-        try:
-            return await connection.fetchval(sql)
-        finally:
-            await connection.close()
-
-    return asyncio.run(run())
+    with psycopg.connect(url, **options) as connection:
+        cursor = connection.execute(sql)
+        return cursor.fetchone()[0] if cursor.description else None
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +21,13 @@ def postgres(tmp_path_factory):
 
 
 def test_the_database_asks_for_its_password(postgres):
-    with pytest.raises(asyncpg.InvalidPasswordError):
+    with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
         query(postgres.url, "SELECT 1", password="wrong")
+
+
+def test_the_database_can_compare_vectors(postgres):
+    query(postgres.url, "CREATE EXTENSION vector")
+    assert query(postgres.url, "SELECT '[0, 3]'::vector <-> '[4, 0]'") == 5
 
 
 def test_a_commit_outlives_a_kill_and_the_restart_keeps_the_address(postgres):
