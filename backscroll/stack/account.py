@@ -1,13 +1,21 @@
-"""Who runs the servers. Neither runs as root, so root hands them to an unprivileged account."""
+"""Who runs the servers. Neither runs as root, so root hands them to an account that does nothing else."""
 
 import os
 import pwd
 import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from backscroll.errors import Problem
+from backscroll.stack import launch
 from backscroll.stack.settings import StackSettings, read_settings
+
+OWN_ACCOUNT = "backscroll"
+_ADD_ACCOUNT = (
+    *("/usr/sbin/useradd", "--system", "--user-group", "--no-create-home", "--home-dir=/nonexistent"),
+    *("--shell=/usr/sbin/nologin", "--comment=Backscroll servers", OWN_ACCOUNT),
+)
 
 
 def is_root() -> bool:
@@ -15,30 +23,41 @@ def is_root() -> bool:
 
 
 def server_user() -> pwd.struct_passwd:
-    """The account that root runs the servers as."""
-    name = read_settings(StackSettings).server_user
+    """The account that root runs the servers as: the one that is named, or else our own, created on first use."""
+    named = read_settings(StackSettings).server_user
+    with suppress(KeyError):
+        return pwd.getpwnam(named or OWN_ACCOUNT)
+    if named:
+        raise Problem(f"There is no user {named!r} to run the servers as. Name one in BACKSCROLL_SERVER_USER.")
+    with suppress(OSError):
+        subprocess.run(_ADD_ACCOUNT)  # This fails if another run has just created it, which serves as well.
     try:
-        return pwd.getpwnam(name)
+        return pwd.getpwnam(OWN_ACCOUNT)
     except KeyError:
-        raise Problem(f"There is no user {name!r} to run the servers as. Name one in BACKSCROLL_SERVER_USER.") from None
+        raise Problem(
+            f"Could not create the account {OWN_ACCOUNT!r} for the servers. Name one in BACKSCROLL_SERVER_USER."
+        ) from None
 
 
-def as_server_user() -> dict[str, Any]:
-    """The arguments that make `subprocess` drop root."""
+def server_launcher(*folders: Path) -> list[str]:
+    """What to put before a command, so that it runs as the servers' account and can enter `folders`."""
     if not is_root():
-        return {}
-    user = server_user()
-    return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+        return []
+    name = server_user().pw_name
+    launcher = [sys.executable, "-I", "-S", launch.__file__, name, *map(str, folders), "--"]
+    trial = subprocess.run([*launcher, "true"], stderr=subprocess.PIPE, text=True)
+    if trial.returncode:
+        raise Problem(
+            f"The servers run as {name}, who cannot reach their files ({trial.stderr.strip()}). "
+            "Name folders that this user can enter in BACKSCROLL_DATA and BACKSCROLL_CACHE."
+        )
+    sys.stderr.write(trial.stderr)
+    return launcher
 
 
 def hand_over(path: Path) -> Path:
-    """Let the servers own a file or a folder, but not what is already in it."""
-    if is_root():
-        user = server_user()
-        os.chown(path, user.pw_uid, user.pw_gid, follow_symlinks=False)
+    """Give the servers a file or a folder, with all in it that has the same owner. Links are not followed."""
+    if is_root() and (owner := path.lstat().st_uid) != (user := server_user()).pw_uid:
+        # A folder changes hands after its contents, so a run that is interrupted here starts again.
+        subprocess.run(["chown", "-RP", f"--from={owner}", f"{user.pw_uid}:{user.pw_gid}", path], check=True)
     return path
-
-
-def servers_can_reach(folder: Path) -> bool:
-    # Asking as that user takes in every parent, group and access list.
-    return not is_root() or subprocess.run(["test", "-x", folder], cwd="/", **as_server_user()).returncode == 0

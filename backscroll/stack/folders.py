@@ -1,20 +1,14 @@
 """Folders that other local users can neither read nor prepare for us."""
 
-import errno
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from backscroll.errors import Problem
-from backscroll.stack.account import is_root, server_user, servers_can_reach
 
 PRIVATE = 0o700
 PASSABLE = 0o711
 PUBLIC = 0o755
-
-STAND_INS = Path("/var/lib/backscroll")
 
 
 def run_folder(folder: Path) -> Path:
@@ -45,49 +39,9 @@ def write_private(path: Path, content: bytes) -> Path:
     return draft.replace(path)
 
 
-@contextmanager
-def reachable(folder: Path) -> Iterator[Path]:
-    """Yield `folder` at a path that the servers can reach.
-
-    Root's servers cannot enter `/root`, and opening it up is not ours to do. Such a folder is renamed into
-    `STAND_INS` for the time being and back afterwards, so that a stopped installation can be copied or deleted as one
-    folder. A link beside it, made before the move and removed after the return, finds it again after a crash.
-    """
-    folder = own_folder(folder.absolute(), PASSABLE)
-    link = folder.with_name(f"{folder.name}.moved")
-    if not link.exists():
-        if servers_can_reach(folder):
-            yield folder
-            return
-        link.unlink(missing_ok=True)
-        link.symlink_to(own_folder(STAND_INS, PASSABLE) / secrets.token_hex(8))
-        if not _rename(folder, link.readlink()):
-            _start_on_other_disk(folder, link.readlink())
-    stand_in = link.readlink()
-    if not is_root() or stand_in.parent != STAND_INS:
-        raise Problem(f"{link} does not lead to a folder of this installation.")
-    try:
-        yield stand_in
-    finally:
-        if _rename(stand_in, folder):
-            link.unlink()
-
-
-def _rename(source: Path, target: Path) -> bool:
-    """False if the two are on different file systems, where a move could be cut short."""
-    try:
-        source.rename(target)
-    except OSError as error:
-        if error.errno != errno.EXDEV:
-            raise
-        return False
-    return True
-
-
-def _start_on_other_disk(folder: Path, stand_in: Path) -> None:
-    if any(folder.iterdir()):
-        raise Problem(
-            f"The servers run as {server_user().pw_name}, who cannot reach {folder}. "
-            "Move the data folder to a place that this user can enter, and name it in BACKSCROLL_DATA."
-        )
-    own_folder(stand_in, PASSABLE)
+def saved_password(folder: Path) -> str:
+    """The password of the server whose files are in `folder`, generated on first use. It needs no escaping in a URL."""
+    file = folder / "password"
+    if not file.exists():
+        write_private(file, secrets.token_urlsafe(24).encode())
+    return file.read_text()

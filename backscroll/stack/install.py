@@ -8,12 +8,12 @@ from pathlib import Path
 import platformdirs
 
 from backscroll.errors import ExitCode, Problem
-from backscroll.stack.account import is_root, server_user, servers_can_reach
+from backscroll.stack.account import is_root
 from backscroll.stack.folders import PUBLIC, own_folder
 from backscroll.stack.process import run_to_end
 from backscroll.stack.settings import StackSettings, read_settings
 
-# Root's own cache is under /root, where the servers could not run their programs.
+# Root's own cache is under /root, which is closed to the servers' account.
 ROOT_CACHE = Path("/var/cache/backscroll")
 # Packages have their prefix written into them, so it cannot be built aside and renamed when whole.
 FINISHED = ".installed"
@@ -22,10 +22,7 @@ FINISHED = ".installed"
 def install(name: str, *specs: str) -> Path:
     """Return a prefix that holds the packages `specs`, downloading them the first time."""
     default = ROOT_CACHE if is_root() else platformdirs.user_cache_path("backscroll")
-    cache = own_folder((read_settings(StackSettings).cache or default).expanduser().absolute(), PUBLIC)
-    if not servers_can_reach(cache):
-        raise Problem(f"The servers run as {server_user().pw_name}, who cannot reach {cache}. Change BACKSCROLL_CACHE.")
-
+    cache = own_folder((read_settings(StackSettings).cache or default).expanduser().resolve(), PUBLIC)
     prefix = cache / f"{name}-{hashlib.sha256(repr(sorted(specs)).encode()).hexdigest()[:8]}"
     if not (prefix / FINISHED).exists():
         # In a process of its own, which gives its memory back and can be ended in the middle of anything.

@@ -27,11 +27,11 @@ def available(host: str, port: int) -> int:
         raise Problem(message, ExitCode.CONFLICT) from None
 
 
-def answers(port: int, path: str) -> bool:
+def answers(port: int, path: str, **headers: str) -> bool:
     """Whether a GET is answered with 200. Unlike urllib, this never goes through a proxy."""
     try:
         with closing(HTTPConnection(HOST, port, timeout=5)) as connection:
-            connection.request("GET", path)
+            connection.request("GET", path, headers=headers)
             return connection.getresponse().status == 200
     except (OSError, HTTPException):
         return False

@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 
 from backscroll.errors import Problem
-from backscroll.stack.account import as_server_user, hand_over
-from backscroll.stack.folders import PASSABLE, own_folder, write_private
+from backscroll.stack.account import hand_over, server_launcher
+from backscroll.stack.folders import PASSABLE, own_folder, saved_password, write_private
 from backscroll.stack.install import install
 from backscroll.stack.loopback import HOST, free_port
 from backscroll.stack.process import STOP_SECONDS, Process, is_alive, run_to_end, server_environment, wait_until
@@ -34,8 +34,13 @@ SETTINGS = {
 }
 
 
+def programs() -> Path:
+    """The folder of Postgres's programs, which the first call downloads."""
+    return install("postgres", *PACKAGES) / "bin"
+
+
 class Postgres(Process):
-    """The server whose files are in `folder`, which `folders.reachable` makes usable for root."""
+    """The server whose files are in `folder`."""
 
     stop_signal = signal.SIGINT  # its fast shutdown; SIGTERM would wait for the clients to leave
 
@@ -47,25 +52,24 @@ class Postgres(Process):
         port: int | None = None,
         settings: Mapping[str, str] | None = None,
     ) -> None:
-        self._bin = install("postgres", *PACKAGES) / "bin"
-        folder = own_folder(folder.absolute(), PASSABLE)
+        self._bin = programs()
+        folder = own_folder(folder.resolve(), PASSABLE)
         self._data = folder / "data"
-        password = folder / "password"
-        if not password.exists():
-            write_private(password, secrets.token_urlsafe(24).encode())
-        self._password = password.read_text()
+        self._password = saved_password(folder)
         self.port = port or free_port()
         self.url = f"postgresql://{USER}:{self._password}@{HOST}:{self.port}/postgres"
         options = [f"--{name}={value}" for name, value in {**SETTINGS, **(settings or {})}.items()]
         command = [str(self._bin / "postgres"), "-D", str(self._data), "-p", str(self.port), *options]
+        launcher = server_launcher(self._bin.parent, folder)
         super().__init__(
-            "postgres", command, data_folder or folder, env=server_environment(), cwd=folder, unprivileged=True
+            "postgres", command, data_folder or folder, env=server_environment(), cwd=folder, launcher=launcher
         )
 
     def prepare(self) -> None:
         if not self._data.exists():
             self._create_cluster()
         self._clear_after_crash()
+        hand_over(self._data)
 
     def is_ready(self) -> bool:
         probe = [
@@ -87,7 +91,7 @@ class Postgres(Process):
         for stale in self._data.parent.glob("draft-*"):
             shutil.rmtree(stale, ignore_errors=True)
         draft = own_folder(self._data.with_name(f"draft-{secrets.token_hex(4)}"))
-        password = hand_over(write_private(draft / "password", self._password.encode()))
+        password = write_private(draft / "password", self._password.encode())
         hand_over(draft)
         command = [
             *(str(self._bin / "initdb"), f"--pgdata={draft / 'data'}", f"--username={USER}", f"--pwfile={password}"),
@@ -95,7 +99,7 @@ class Postgres(Process):
             *("--locale-provider=builtin", "--builtin-locale=C.UTF-8"),
         ]
         with self.log.open("ab") as log:
-            made = run_to_end(command, env=server_environment(), cwd="/", stdout=log, stderr=log, **as_server_user())
+            made = run_to_end([*self._launcher, *command], env=server_environment(), cwd="/", stdout=log, stderr=log)
         if made.returncode:
             raise Problem(f"Could not create the database in {self._data}. See {self.log}")
         (draft / "data").rename(self._data)

@@ -13,7 +13,6 @@ import psutil
 from pydantic import BaseModel
 
 from backscroll.errors import Problem
-from backscroll.stack.account import as_server_user
 from backscroll.stack.folders import own_folder, run_folder, write_private
 
 START_SECONDS = 180
@@ -35,7 +34,8 @@ class _Record(BaseModel):
 class Process:
     """A program whose output goes to `logs/NAME.log` in a data folder, and which is on record in `run/NAME.pid`.
 
-    As a context manager it is started and ready inside the block, and stopped after it.
+    As a context manager it is started and ready inside the block, and stopped after it. A `launcher` is a program
+    that prepares the way for the command, and then replaces itself with it.
     """
 
     stop_signal = signal.SIGTERM
@@ -48,7 +48,7 @@ class Process:
         *,
         env: Mapping[str, str],
         cwd: Path | None = None,
-        unprivileged: bool = False,
+        launcher: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.log = own_folder(data_folder / "logs") / f"{name}.log"
@@ -56,7 +56,7 @@ class Process:
         self._command = [str(part) for part in command]
         self._env = env
         self._cwd = cwd
-        self._user = as_server_user() if unprivileged else {}
+        self._launcher = launcher
         self._child: subprocess.Popen[bytes] | None = None
 
     @property
@@ -83,7 +83,7 @@ class Process:
         with self.log.open("ab") as log:
             # In a session of its own it misses the terminal's Ctrl-C, so we can stop things in order.
             self._child = subprocess.Popen(
-                self._command,
+                [*self._launcher, *self._command],
                 env=self._env,
                 cwd=self._cwd,
                 stdin=subprocess.DEVNULL,
@@ -91,7 +91,6 @@ class Process:
                 stderr=log,
                 start_new_session=True,
                 umask=0o077,
-                **self._user,
             )
         record = _Record(
             pid=self.pid,

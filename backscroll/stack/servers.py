@@ -7,7 +7,7 @@ from pathlib import Path
 
 from backscroll.stack.addresses import announced
 from backscroll.stack.claim import claimed
-from backscroll.stack.folders import reachable
+from backscroll.stack.moved import bring_back
 from backscroll.stack.opensearch import OpenSearch
 from backscroll.stack.postgres import Postgres
 
@@ -43,11 +43,13 @@ def starting_servers(
     postgres = opensearch = None
     with ExitStack() as stack:
         if not database_url:
-            postgres = Postgres(stack.enter_context(reachable(folder / "postgres")), data_folder=folder)
+            bring_back(folder / "postgres")
+            postgres = Postgres(folder / "postgres", data_folder=folder)
             stack.callback(postgres.stop)
             database_url = postgres.url
         if not opensearch_url:
-            opensearch = OpenSearch(stack.enter_context(reachable(folder / "opensearch")), data_folder=folder)
+            bring_back(folder / "opensearch")
+            opensearch = OpenSearch(folder / "opensearch", data_folder=folder)
             stack.callback(opensearch.stop)
             opensearch_url = opensearch.url
         servers = Servers(database_url, opensearch_url, postgres, opensearch)

@@ -22,7 +22,7 @@ class StackSettings(BaseSettings):
     opensearch_heap: Annotated[str, like("[1-9][0-9]*[mMgG]", "a size such as 512m or 2g")] = "2g"
     cache: Path | None = None
     conda_channel: str = Field(default="conda-forge", repr=False)
-    server_user: str = "nobody"
+    server_user: str | None = None
 
 
 def read_settings(kind: type[AnySettings], **values: str) -> AnySettings:

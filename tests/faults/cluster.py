@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import secrets
 import sys
 import time
 from contextlib import ExitStack
@@ -10,7 +11,6 @@ from pathlib import Path
 import httpx
 import pytest
 
-from backscroll.stack.folders import reachable
 from backscroll.stack.loopback import HOST, free_port
 from backscroll.stack.opensearch import OpenSearch
 from backscroll.stack.postgres import Postgres
@@ -32,10 +32,10 @@ def start_nodes(stack, folder):
         "discovery.seed_hosts": [f"{HOST}:{port}" for port in ports.values()],
         "cluster.initial_cluster_manager_nodes": NODES,
     }
-    nodes = {}
+    nodes, password = {}, secrets.token_hex()
     for name, port in ports.items():
-        home = stack.enter_context(reachable(folder / name))
-        nodes[name] = OpenSearch(home, transport_port=port, heap=HEAP, settings=cluster | {"node.name": name})
+        settings = cluster | {"node.name": name}
+        nodes[name] = OpenSearch(folder / name, transport_port=port, heap=HEAP, password=password, settings=settings)
         stack.callback(nodes[name].stop)
         nodes[name].start()
     for node in nodes.values():
@@ -84,7 +84,7 @@ def main():
     parser.add_argument("tests", nargs="*", help="other tests to run, in place of the search tests")
     tests = parser.parse_args().tests or [str(Path(__file__).parents[1] / path) for path in TESTS]
     with scratch_folder(seconds=1800) as folder, ExitStack() as stack:
-        postgres = stack.enter_context(Postgres(stack.enter_context(reachable(folder / "postgres"))))
+        postgres = stack.enter_context(Postgres(folder / "postgres"))
         nodes = start_nodes(stack, folder)
         ask(nodes["one"], "_cluster/health?wait_for_nodes=3&timeout=120s")
         (manager,) = ask(nodes["one"], "_cat/cluster_manager?format=json")

@@ -3,9 +3,9 @@ import os
 import pytest
 
 from backscroll.errors import Problem
-from backscroll.stack.account import hand_over, servers_can_reach
+from backscroll.stack.account import hand_over
 from backscroll.stack.claim import claimed
-from backscroll.stack.folders import own_folder, reachable, write_private
+from backscroll.stack.folders import own_folder, write_private
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root runs the servers as another user")
 
@@ -33,12 +33,3 @@ def test_a_private_file_is_never_written_through_a_link(tmp_path):
     secret = write_private(tmp_path / "secret", b"hunter2")
     assert other.read_text() == "untouched"
     assert (secret.read_text(), secret.lstat().st_mode & 0o777) == ("hunter2", 0o600)
-
-
-def test_servers_reach_their_files_under_a_private_folder_which_stays_private_and_gets_them_back(tmp_path):
-    private = own_folder(tmp_path / "private")
-    with reachable(private / "server") as folder:
-        assert servers_can_reach(folder)
-        (folder / "kept").touch()
-    assert private.stat().st_mode & 0o777 == 0o700
-    assert sorted(private.rglob("*")) == [private / "server", private / "server/kept"]

@@ -9,7 +9,6 @@ import pytest
 from rattler import Subdir
 
 from backscroll.errors import Problem
-from backscroll.stack.folders import reachable
 from backscroll.stack.install import FINISHED, install
 
 ARCHIVE = "greeting-1.0-0.tar.bz2"
@@ -31,9 +30,8 @@ def channel(tmp_path, monkeypatch):
     (channel / "noarch/repodata.json").write_text(json.dumps({"packages": {ARCHIVE: index}}))
     (channel / str(Subdir.current()) / "repodata.json").write_text(json.dumps({"packages": {}}))
     monkeypatch.setenv("BACKSCROLL_CONDA_CHANNEL", channel.as_uri())
-    with reachable(tmp_path / "cache") as cache:
-        monkeypatch.setenv("BACKSCROLL_CACHE", str(cache))
-        yield channel
+    monkeypatch.setenv("BACKSCROLL_CACHE", str(tmp_path / "cache"))
+    return channel
 
 
 def test_installs_at_the_same_time_and_later_share_one_download(capfd):

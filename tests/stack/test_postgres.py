@@ -4,7 +4,6 @@ import signal
 import psycopg
 import pytest
 
-from backscroll.stack.folders import reachable
 from backscroll.stack.postgres import Postgres
 
 
@@ -16,7 +15,7 @@ def query(url, sql, **options):
 
 @pytest.fixture(scope="module")
 def postgres(tmp_path_factory):
-    with reachable(tmp_path_factory.mktemp("stack") / "with space") as folder, Postgres(folder) as postgres:
+    with Postgres(tmp_path_factory.mktemp("stack") / "with space") as postgres:
         yield postgres
 
 
