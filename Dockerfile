@@ -9,7 +9,8 @@ COPY service service
 RUN python -m venv /opt/backscroll && /opt/backscroll/bin/pip install --no-cache-dir .
 
 FROM python:3.11-slim
-RUN useradd --uid 10001 --create-home backscroll
+# A volume that is mounted on the cache takes its owner from this folder.
+RUN useradd --uid 10001 --create-home backscroll && install -d -o backscroll /home/backscroll/.cache
 COPY --from=build /opt/backscroll /opt/backscroll
 ENV PATH=/opt/backscroll/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001

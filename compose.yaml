@@ -8,16 +8,21 @@ x-backscroll: &backscroll
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   networks: [stores]
+  # The embedding model. The indexer downloads it, and the API loads it too.
+  volumes: ["models:/home/backscroll/.cache"]
   environment:
     BACKSCROLL_DATABASE_URL: postgresql://backscroll@postgres:5432/backscroll
     # Apart from the URL, where some characters would need escaping.
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?set it in .env, for example to the output of openssl rand -hex 24}
     BACKSCROLL_OPENSEARCH_URL: http://opensearch:9200
     BACKSCROLL_PUBLIC_URL: ${BACKSCROLL_PUBLIC_URL:-}
+  # Any other BACKSCROLL_ setting can be put there too.
+  env_file: [{path: .env, required: false}]
 
 services:
   postgres:
-    image: postgres:18
+    # postgres:18 with pgvector, on the same Debian release, so that text sorts as it does there.
+    image: pgvector/pgvector:pg18-trixie
     restart: unless-stopped
     command: -c jit=off -c max_connections=200 -c shared_buffers=512MB -c max_wal_size=4GB -c log_error_verbosity=terse
     shm_size: 256mb
@@ -41,6 +46,17 @@ services:
       # No password: only the containers of the internal network can reach it.
       DISABLE_SECURITY_PLUGIN: "true"
       DISABLE_INSTALL_DEMO_CONFIG: "true"
+      # The default percentages would refuse an index on a large disk with many gigabytes to spare.
+      cluster.routing.allocation.disk.watermark.low: 1gb
+      cluster.routing.allocation.disk.watermark.high: 500mb
+      cluster.routing.allocation.disk.watermark.flood_stage: 200mb
+      # The default is four threads on two cores, which one project's slow searches could all occupy.
+      thread_pool.search.size: "16"
+      # Query insights would keep what people search for, for seven days.
+      search.insights.top_queries.latency.enabled: "false"
+      search.insights.top_queries.cpu.enabled: "false"
+      search.insights.top_queries.memory.enabled: "false"
+      search.insights.top_queries.exporter.type: none
     ulimits:
       nofile: 65536
     networks: [stores]
@@ -60,6 +76,8 @@ services:
   indexer:
     <<: *backscroll
     command: [indexer]
+    # It publishes no port. The second network lets it download the model, or call an embeddings endpoint.
+    networks: [stores, public]
     depends_on:
       migrate: {condition: service_completed_successfully}
       opensearch: {condition: service_healthy}
@@ -85,3 +103,4 @@ networks:
 volumes:
   postgres: {}
   opensearch: {}
+  models: {}
