@@ -24,6 +24,8 @@ class _Fit(NamedTuple):
     """How well a transcript fits a call's history. More is better."""
 
     known_replies: int
+    is_exact: bool
+    """False if only the outline of a redacted or deleted reply matched."""
     ends_there: bool
     known_messages: int
 
@@ -90,7 +92,8 @@ class Assembly:
                 if not reply.copied and all(transcript.copies(call, one) for one in before):
                     after = range(index, len(call.history))
                     known = sum(bool(transcript.copies(call, one)) for one in after)
-                    fit = _Fit(len(before) + 1, reply.position == transcript.length, known)
+                    is_exact = reply.exchange == call.exchange(index)
+                    fit = _Fit(len(before) + 1, is_exact, reply.position == transcript.length, known)
                     fits[transcript] = max(fit, fits.get(transcript, fit))
         best = max(fits.values(), default=None)
         fitting = [transcript for transcript, fit in fits.items() if fit == best]

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from service.otel.spans import Message, Span
 
@@ -16,6 +17,13 @@ from service.otel.spans import Message, Span
 _REPLIES_LOOKED_UP = 3
 # Chinese and Japanese have no spaces, so their outline is the length of each clause.
 _CLAUSE_END = re.compile("[，。、]")
+
+
+class Hashes(NamedTuple):
+    digest: int
+    outline: int
+    exchange: int | None
+    exchange_outline: int | None
 
 
 class Call:
@@ -57,6 +65,9 @@ class Call:
     def exchange_outline(self, index: int) -> int | None:
         prompt = self._prompts.get(index)
         return None if prompt is None else _hash(self._scope, self.outline(prompt), self.outline(index))
+
+    def hashes(self, index: int) -> Hashes:
+        return Hashes(self.digests[index], self.outline(index), self.exchange(index), self.exchange_outline(index))
 
     def exchanges(self, index: int) -> list[int]:
         """Return what a retained copy of this reply may have as its exchange, redacted or not."""

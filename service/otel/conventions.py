@@ -102,7 +102,7 @@ class _Reader:
             raise Malformed("a span needs a trace id of 16 bytes and a span id of 8")
         own = otlp.attributes_of(record.attributes)
         span = self._describe(record.trace_id.hex(), record.span_id.hex(), record.start_time_unix_nano, own)
-        span.ended = max(record.end_time_unix_nano, span.started)
+        span.ended = max(_time(record.end_time_unix_nano), span.started)
         span.exported, span.has_parent = True, any(record.parent_span_id)
         if record.status.code == trace_pb2.Status.STATUS_CODE_ERROR:
             span.error = _error(own, record.status.message)
@@ -163,7 +163,7 @@ class _Reader:
 
     def _describe(self, trace: str, id: str, at: int, own: Attributes) -> Span:
         attributes = self._resource | own
-        at = at or time.time_ns()
+        at = _time(at) or time.time_ns()
         return Span(
             trace,
             id,
@@ -219,6 +219,12 @@ def _first(attributes: Attributes, names: tuple[str, ...]) -> Any:
 
 def _conversation(id: str) -> str | None:
     return _digest(id) if len(id.encode()) > _CONVERSATION_BYTES else id or None
+
+
+def _time(nanoseconds: int) -> int:
+    if nanoseconds >= 2**63:
+        raise Malformed("its time is not in nanoseconds since 1970")
+    return nanoseconds
 
 
 def _tokens(count: Any) -> int | None:

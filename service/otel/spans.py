@@ -70,6 +70,10 @@ class Span:
         return self.outputs or self._from_events(is_output=True)
 
     @property
+    def is_answered(self) -> bool:
+        return bool(self.error or self.reply)
+
+    @property
     def has_content(self) -> bool:
         """With capture off, events still name the tools that were called."""
         return any(not (one.is_tool_call and one.content.endswith("()")) for one in (*self.history, *self.reply))

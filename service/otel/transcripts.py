@@ -6,6 +6,7 @@ old. What follows that reply is new, unless the session also has it after that r
 
 from bisect import insort
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from service.otel.calls import Call
@@ -61,6 +62,12 @@ class Transcript:
     def remember(self, fingerprint: Fingerprint) -> None:
         insort(self._by_digest.setdefault(fingerprint.digest, []), fingerprint, key=lambda one: one.position)
 
+    def adopt(self, call: Call, times: Sequence[int]) -> list[Fingerprint]:
+        """Fingerprint the last messages of a session that came by another way. They are given as a call's history."""
+        for position, (index, at) in enumerate(enumerate(times), self.length - len(times) + 1):
+            self._keep(Fingerprint(position, *call.hashes(index), None, True, at * _NS_PER_MS))
+        return list(self.changed.values())
+
     def copies(self, call: Call, index: int) -> list[Fingerprint]:
         """Return the retained messages that equal one of a call's, in order."""
         exact = self._by_digest.get(call.digests[index], [])
@@ -92,7 +99,7 @@ class Transcript:
             return [*added, early]
         added = self._append(call, [*self._new_history(call), *range(len(call.history), len(call.messages))])
         if added:
-            added[-1].call = call.key
+            added[-1].call = call.key if span.is_answered else None
             if span.input_tokens is not None or span.output_tokens is not None:
                 self.messages[-1].usage = usage
         return added
@@ -170,11 +177,13 @@ class Transcript:
             )
             self.length, self.last_at = self.length + 1, max(self.last_at, at)
             instructions = call.instructions if opens_exchange and message.role == "user" else None
-            hashes = call.digests[index], call.outline(index), call.exchange(index), call.exchange_outline(index)
-            added.append(Fingerprint(self.length, *hashes, instructions, copied, span.started))
-            self.changed[self.length] = added[-1]
-            self.remember(added[-1])
+            added.append(self._keep(Fingerprint(self.length, *call.hashes(index), instructions, copied, span.started)))
         return added
+
+    def _keep(self, fingerprint: Fingerprint) -> Fingerprint:
+        self.changed[fingerprint.position] = fingerprint
+        self.remember(fingerprint)
+        return fingerprint
 
     def _failed_results(self, call: Call, indexes: list[int]) -> set[int]:
         """A tool's span has the id of its call. One that has only a name must be the tool's one run since the reply."""

@@ -11,6 +11,7 @@ from backscroll.importers.formats import (
     codex,
     native,
     openai,
+    otlp,
     sharegpt,
     table,
 )
@@ -31,7 +32,7 @@ class Format(Protocol):
 
 
 # The first that recognises a file reads it, so the more particular come first.
-FORMATS: list[Format] = [chatgpt, claude_ai, claude_code, codex, sharegpt, anthropic, native, openai, table]
+FORMATS: list[Format] = [otlp, chatgpt, claude_ai, claude_code, codex, sharegpt, anthropic, native, openai, table]
 BY_NAME = {format.NAME: format for format in FORMATS}
 
 
