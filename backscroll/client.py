@@ -12,26 +12,37 @@ from backscroll.errors import ExitCode, Problem
 from backscroll.transport import ApiError, Transport, Unreachable
 from service.wire import limits
 from service.wire.answers import (
+    BulkChanged,
     Committed,
+    Counts,
     Event,
     EventPage,
     Identity,
+    Item,
+    MatchPage,
+    Members,
     Noted,
     Projects,
     Published,
+    Redacted,
     Refused,
     Registered,
     SessionPage,
 )
 from service.wire.requests import (
+    BulkChange,
+    CountQuery,
     History,
+    MatchQuery,
     NewNote,
+    NewRedaction,
     NewSession,
     Publication,
     ReadQuery,
     SessionPatch,
     SessionQuery,
 )
+from service.wire.times import moment_to_millis, now_millis
 
 __all__ = ["ApiError", "Client", "PublicationRefused", "Unreachable"]
 
@@ -82,6 +93,9 @@ class Client:
     def identity(self) -> Identity:
         return self._transport.call("GET", "/me", Identity)
 
+    def members(self) -> list[str]:
+        return self._transport.call("GET", self._path("members"), Members).items
+
     def sessions(self, query: SessionQuery | None = None) -> SessionPage:
         """One page of the feed or, with `q`, of a search."""
         page = self._transport.call("GET", self._path("sessions"), SessionPage, query=query)
@@ -103,6 +117,45 @@ class Client:
             if page.next_cursor is None:
                 return
             left -= len(page.items)
+            query = query.replace(cursor=page.next_cursor)
+
+    def every_session(self, query: SessionQuery | None = None) -> Iterator[Item]:
+        """Each session that matches, once, however others change sessions meanwhile. It never widens the query.
+
+        Starting again after each conflict might never end, so the span of start times is halved as well. The shorter
+        a traversal, the less likely it is to be disturbed, and one of a single page cannot be.
+        """
+        spans = [exact(query or SessionQuery()).replace(limit=limits.PAGE_SIZE)]
+        seen: set[str] = set()
+        mode = None
+        while spans:
+            span = spans.pop()
+            starts: set[int] = set()
+            try:
+                for page in self.pages(span):
+                    # Under `auto`, a span with no match would fall back to looser ones than the whole has.
+                    mode = mode or page.match_mode
+                    if page.match_mode != mode:
+                        break
+                    starts.update(item.started_at for item in page.items)
+                    yield from (item for item in page.items if item.id not in seen)
+                    seen.update(item.id for item in page.items)
+            except ApiError as error:
+                if error.status != 409 or not starts:
+                    raise
+                spans += _split(span, sorted(starts)[len(starts) // 2])
+
+    def count(self, query: CountQuery) -> Counts:
+        """Count the sessions of the feed or of a search, by group."""
+        return self._transport.call("GET", self._path("session-counts"), Counts, query=query)
+
+    def match_pages(self, id: str, query: MatchQuery) -> Iterator[MatchPage]:
+        """Every message of one session that matches, in order."""
+        while True:
+            page = self._transport.call("GET", self._path("sessions", id, "matches"), MatchPage, query=query)
+            yield page
+            if page.next_cursor is None:
+                return
             query = query.replace(cursor=page.next_cursor)
 
     def read(self, id: str, query: ReadQuery | None = None) -> EventPage:
@@ -158,6 +211,21 @@ class Client:
     def patch(self, id: str, changes: SessionPatch) -> Committed:
         return self._transport.call("PATCH", self._path("sessions", id), Committed, body=changes)
 
+    def tag(self, id: str, tag: str) -> Committed:
+        return self._transport.call("PUT", self._path("sessions", id, "tags", tag), Committed)
+
+    def untag(self, id: str, tag: str) -> Committed:
+        return self._transport.call("DELETE", self._path("sessions", id, "tags", tag), Committed)
+
+    def change(self, change: BulkChange) -> BulkChanged:
+        """Make one change to up to 1,000 sessions. Those that it cannot be made to are in `skipped`."""
+        return self._transport.call("POST", self._path("session-changes"), BulkChanged, body=change)
+
+    def redact(self, id: str, *, text: str | None = None, position: int | None = None) -> Redacted:
+        """Replace a text everywhere in a session, or one whole message, with `[redacted]`."""
+        body = NewRedaction.model_construct(text=text, position=position)
+        return self._transport.call("POST", self._path("sessions", id, "redactions"), Redacted, body=body)
+
     def delete(self, id: str) -> Committed:
         return self._transport.call("DELETE", self._path("sessions", id), Committed)
 
@@ -191,3 +259,18 @@ class Client:
 
     def _path(self, *segments: str) -> str:
         return "/projects/" + "/".join(quote(each, safe="", errors="replace") for each in (self.project_id, *segments))
+
+
+def exact(query: SessionQuery) -> SessionQuery:
+    """Require every word as it was typed, unless the query says how to match."""
+    return query.replace(match="all") if query.q is not None and query.match is None else query
+
+
+def _split(span: SessionQuery, middle: int) -> list[SessionQuery]:
+    """The parts of a span before, at and after a time. A span includes its start and not its end."""
+    parts = [span.replace(started_after=middle, started_before=middle + 1)]
+    if span.started_after is None or moment_to_millis(span.started_after, now_millis()) < middle:
+        parts.append(span.replace(started_before=middle))
+    if span.started_before is None or moment_to_millis(span.started_before, now_millis()) > middle + 1:
+        parts.append(span.replace(started_after=middle + 1))
+    return parts

@@ -6,9 +6,11 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
+from pydantic import ValidationError
 from typer.core import TyperCommand, TyperOption
 
 from backscroll.cli.terminal import tell
+from backscroll.errors import ExitCode, Problem
 
 
 class TextCommand(TyperCommand):
@@ -46,3 +48,16 @@ def text_of(words: list[str], longest: int) -> str:
     if words != ["-"]:
         return os.fsencode(" ".join(words)).decode(errors="replace")
     return sys.stdin.buffer.read(4 * longest + 3).decode(errors="replace").rstrip("\r\n")
+
+
+def refusal(option: str, error: ValidationError) -> Problem:
+    """Say why a model refused an option's value."""
+    fault = error.errors()[0]
+    context = fault.get("ctx", {})
+    if "expected" in context:
+        cause = f"expected {context['expected']}, not {fault['input']!r}".replace("'", "")
+    elif "max_length" in context:
+        cause = f"at most {context['max_length']:,} {'characters' if isinstance(fault['input'], str) else 'values'}"
+    else:
+        cause = "it is empty" if "min_length" in context else str(context.get("error", fault["msg"]))
+    return Problem(f"{option}: {cause}.", ExitCode.BAD_INPUT)
