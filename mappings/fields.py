@@ -1,85 +1,72 @@
-"""The names of the index's fields.
+"""The names of the index's fields, and of the tokens that describe a message."""
 
-Text is kept by source: a role, the title or the opening message. Each source has its words in order, for phrases and
-prefixes, and its stems. The roles are also merged, with counts, so that an ordinary word is one look-up for its stem
-and one for its typed form. A role's own stems serve only a role filter, and leave out those that are among its words
-and are their own stems.
-"""
-
-from typing import Final, Literal, NamedTuple, get_args
-
-Role = Literal["user", "assistant", "tool", "system"]
-
-ROLES: Final[tuple[Role, ...]] = get_args(Role)
-TITLE: Final = "title"
-OPENING: Final = "opening"
-SOURCES: Final = (*ROLES, TITLE, OPENING)
-
-LETTERS: Final = {"user": "u", "assistant": "a", "tool": "t", "system": "s", TITLE: "T", OPENING: "O"}
-"""What stands for each source in a string with a letter for each message. The roles' letters are stored."""
-ROLE_BY_LETTER: Final = {LETTERS[role]: role for role in ROLES}
-
-DIALOGUE_WEIGHT: Final = 3
-SHELVES = 64
+import hashlib
+from typing import Final, NamedTuple
 
 
-def weight_of(role: str) -> int:
-    """Return how many times a word counts: more in dialogue than in tool output or a system prompt."""
-    return DIALOGUE_WEIGHT if role in ("user", "assistant") else 1
+class FieldGroup(NamedTuple):
+    """Two fields that hold the same text, position for position: its words as written, and their stems."""
+
+    words: str
+    stems: str
 
 
-class Shelf(NamedTuple):
-    """One set of text fields. The engine keeps rarities, average lengths and words by field, so with projects dealt
-    over many sets, one project's text rarely moves another's ranking or slows its prefixes."""
+DIALOGUE: Final = FieldGroup("dialogue_words", "dialogue_stems")
+BACKGROUND: Final = FieldGroup("background_words", "background_stems")
+TITLE: Final = FieldGroup("title_words", "title_stems")
+OPENING: Final = FieldGroup("opening_words", "opening_stems")
+"""The first user message, again, for the `titles` scope."""
 
-    number: int
+GROUP_BY_ROLE: Final = {"user": DIALOGUE, "assistant": DIALOGUE, "tool": BACKGROUND, "system": BACKGROUND}
 
-    def words(self, source: str) -> str:
-        return f"{source}_words_{self.number}"
-
-    def stems(self, source: str = "transcript") -> str:
-        return f"{source}_stems_{self.number}"
-
-    def forms(self) -> str:
-        return f"transcript_forms_{self.number}"
+ERROR_TOKEN: Final = "@error"
 
 
-def shelf_of(project: int) -> Shelf:
-    return Shelf(project % SHELVES)
+def role_token(role: str) -> str:
+    return f"@{role}"
+
+
+def tool_token(name: str) -> str:
+    """A digest, because a name may hold spaces and be longer than a token."""
+    return "@" + hashlib.blake2b(name.encode(), digest_size=10).hexdigest()
 
 
 # Each document has one of these five, which says what it is and holds its project's number.
 HEAD_OF: Final = "head_of"
-LONG_HEAD_OF: Final = "long_head_of"  # The head of a session whose text is in parts.
+LONG_HEAD_OF: Final = "long_head_of"  # The head of a session whose text is in part documents.
 PART_OF: Final = "part_of"
 TOMBSTONE_OF: Final = "tombstone_of"
 MARKER_OF: Final = "marker_of"
 KINDS: Final = (HEAD_OF, LONG_HEAD_OF, PART_OF, TOMBSTONE_OF, MARKER_OF)
 
 NUMBER: Final = "number"
-SLOT: Final = "slot"
-"""Which document of its project this is: see `slot`."""
+"""The session's, or 0 in a marker. `NUMBER_COLUMN` has the same value, with no index."""
+NUMBER_COLUMN: Final = "number_column"
+PART: Final = "part"
+"""The `part_key` of the text that the document holds: `FIRST_PART` in a head, and `NO_PART` in a long head."""
+CUT_MESSAGE: Final = "cut_message"
+"""In a piece of a large message: the session's number in the high 32 bits, and the message's position."""
 SEQUENCE: Final = "sequence"
+"""The document's version. In a marker, the watermark."""
 HORIZON: Final = "horizon"
 
-# Parts have these as well as heads, so that no search needs a join.
 AUDIENCE: Final = "audience"
-SOURCE_TYPE: Final = "source_type"
-OWNER: Final = "owner"
-CHAT_SESSION_ID: Final = "chat_session_id"
-MODEL_ID: Final = "model_id"
-PARENT_IDS: Final = "parent_ids"
-STARTED_AT: Final = "started_at"
-
+"""Parts have this and the filters' fields as well as heads, so that no search needs a join."""
 LAST_ACTIVITY_AT: Final = "last_activity_at"
-"""Heads alone have it, since each append moves it."""
+"""Heads alone have this and `TOOLS`, since an append moves them."""
+TOOLS: Final = "tools"
+
+_PIECE_BITS = 16
 
 
-def slot(number: int, part: int | None = None) -> int:
-    """Pack a session's number and a part into one value, so that a search reads one per match. The marker has 0."""
-    return number << 32 | (0 if part is None else part + 1)
+def part_key(position: int, piece: int) -> int:
+    """Name a part by one number, which sorts as the parts follow each other."""
+    return position << _PIECE_BITS | piece
 
 
-def number_in(slot: int) -> int:
-    """Return the number of the session that a slot belongs to."""
-    return slot >> 32
+def position_and_piece(part: int) -> tuple[int, int]:
+    return divmod(part, 1 << _PIECE_BITS)
+
+
+FIRST_PART: Final = part_key(1, 0)
+NO_PART: Final = 0

@@ -1,80 +1,97 @@
-"""The index's settings and mapping, and the version that tells when an index must be built again."""
+"""The index's settings and mapping, the engine's scripts, and the marker by which an index says how far it has come."""
 
-from typing import Any
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
 
 from mappings import fields
 
-VERSION = 3
+VERSION = 4
 """Raise it with any change to what a document holds or how text is analyzed. The indexer then rebuilds by itself."""
 
-ALTERNATIVES = "alternatives"
-"""The search analyzer that reads `a|b c` as `a` or `b`, and then `c`."""
+# BM25's k1, and the length in tokens that it takes as average. Tool output and system prompts saturate three times
+# as slowly, which is to say that a word in dialogue counts three times as much.
+_BM25 = {
+    fields.DIALOGUE: (1.5, 1000),
+    fields.BACKGROUND: (4.5, 1000),
+    fields.TITLE: (1.5, 12),
+    fields.OPENING: (1.5, 60),
+}
+_LENGTH_WEIGHT = 0.75
 
-_ANALYSIS = {
-    "analyzer": {
-        "counted": {"tokenizer": "whitespace", "filter": ["delimited_term_freq"]},
-        ALTERNATIVES: {"tokenizer": "spaces", "filter": ["bars"]},
-    },
-    "tokenizer": {"spaces": {"type": "pattern", "pattern": " "}},
-    "filter": {"bars": {"type": "pattern_capture", "patterns": ["([^|]+)"], "preserve_original": False}},
-}
-_WORDS = {"type": "text", "analyzer": "whitespace"}
-_BAG = {
-    "type": "text",
-    "analyzer": "counted",
-    "search_analyzer": "whitespace",
-    "index_options": "freqs",
-    "similarity": "weighted",
-}
 _KEYWORD = {"type": "keyword", "doc_values": False}
 _COLUMN = {"type": "long", "index": False}
 
 
-def _text_properties(shelf: fields.Shelf) -> dict[str, Any]:
-    return {
-        **{shelf.words(source): _WORDS for source in fields.SOURCES},
-        **{shelf.stems(source): _BAG for source in (fields.TITLE, fields.OPENING)},
-        **{shelf.stems(role): _WORDS | {"index_options": "docs", "norms": False} for role in fields.ROLES},
-        shelf.stems(): _BAG,
-        shelf.forms(): _BAG,
-    }
+class Marker(NamedTuple):
+    """Postgres holds a watermark, but cannot know whether the index was emptied or restored since, or whether it was
+    itself restored. So each advance writes a marker to each shard, and a search reads them along with its matches."""
+
+    watermark: int = 0
+    horizon: int = 0
+    """The head of the log when the marker was written: no document was built from a later state."""
+
+    def vouches_for(self, watermark: int, horizon: int) -> bool:
+        """Say whether the index agrees with a watermark read from Postgres before the marker, and a horizon after."""
+        return watermark <= self.watermark and self.horizon <= horizon
 
 
-_PROPERTIES = {
-    fields.NUMBER: {"type": "integer", "doc_values": False},
-    fields.STARTED_AT: {"type": "long"},
-    **dict.fromkeys((fields.SLOT, fields.SEQUENCE, fields.HORIZON, fields.LAST_ACTIVITY_AT), _COLUMN),
-    **dict.fromkeys((*fields.KINDS, fields.AUDIENCE, fields.SOURCE_TYPE, fields.OWNER), _KEYWORD),
-    **dict.fromkeys((fields.CHAT_SESSION_ID, fields.MODEL_ID, fields.PARENT_IDS), _KEYWORD),
-}
+@cache
+def script(name: str) -> str:
+    """Return the Painless source in `scripts/`, without its comments."""
+    lines = (files("mappings") / "scripts" / f"{name}.painless").read_text().splitlines()
+    return " ".join(line.strip() for line in lines if not line.lstrip().startswith("//"))
 
 
-def definition(*, shards: int, replicas: int) -> dict[str, Any]:
-    """Return the body that creates an index."""
-    properties = dict(_PROPERTIES)
-    for number in range(fields.SHELVES):
-        properties |= _text_properties(fields.Shelf(number))
+def _similarity(k1: float, average_length: int) -> dict[str, Any]:
+    """BM25 without the index's own statistics, which count documents that the caller may not read.
+
+    A query brings each term's rarity as its boost, and so a score depends on nothing but the query and the document.
+    """
+    constant, per_token = k1 * (1 - _LENGTH_WEIGHT), k1 * _LENGTH_WEIGHT / average_length
+    source = f"return query.boost * doc.freq / (doc.freq + {constant} + {per_token:.9f} * doc.length);"
+    return {"type": "scripted", "script": {"source": source}}
+
+
+def definition(filters: Mapping[str, str], *, shards: int, replicas: int) -> dict[str, Any]:
+    """Return the body that creates an index. `filters` has the type of each field that a search may filter by."""
     return {
         "settings": {
             "number_of_shards": shards,
             "number_of_replicas": replicas,
+            # Under segment replication a replica may lag behind a refresh, and would look as if it had lost documents.
+            "replication.type": "DOCUMENT",
             # The indexer refreshes before it advances a watermark, and nothing needs a refresh in between.
             "refresh_interval": -1,
             # Tombstones keep stale writers out, and a repair must be able to put back what it has just deleted.
             "gc_deletes": "0s",
-            # The script that captures a set must see all of a session's documents in one pass.
+            # One search takes one thread on each shard, which leaves the others to other callers.
             "search.concurrent_segment_search.mode": "none",
             # Each term of a query is looked up in each segment, and that is much of a small search's time.
             "merge.policy": {"segments_per_tier": 3, "floor_segment": "64mb"},
             # By default a refresh waits up to 10 s for small segments to merge.
             "merge_on_flush.enabled": False,
-            "analysis": _ANALYSIS,
-            "similarity": {"weighted": {"type": "BM25", "k1": 1.5 * fields.DIALOGUE_WEIGHT, "b": 0.75}},
+            "similarity": {group.words: _similarity(*parameters) for group, parameters in _BM25.items()},
         },
         "mappings": {
             "dynamic": "strict",
             "_source": {"enabled": False},
             "_routing": {"required": True},
-            "properties": properties,
+            "properties": {
+                **{
+                    field: {"type": "text", "analyzer": "whitespace", "similarity": group.words}
+                    for group in _BM25
+                    for field in group
+                },
+                **{field: {"type": kind} for field, kind in filters.items()},
+                **dict.fromkeys((*fields.KINDS, fields.AUDIENCE), _KEYWORD),
+                **dict.fromkeys((fields.PART, fields.SEQUENCE, fields.HORIZON, fields.LAST_ACTIVITY_AT), _COLUMN),
+                fields.CUT_MESSAGE: {"type": "long"},
+                fields.TOOLS: {"type": "keyword"},
+                fields.NUMBER: {"type": "integer", "doc_values": False},
+                # A bitmap query that can use an index misses matches beside other clauses (OpenSearch issue 21781).
+                fields.NUMBER_COLUMN: {"type": "integer", "index": False},
+            },
         },
     }

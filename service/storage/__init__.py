@@ -1,0 +1,1 @@
+"""The two stores: Postgres's tables, connections and migrations, and the OpenSearch client."""
