@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from service.structs.answers import Failure
+from service.wire.answers import Failure
 
 
 class ServiceError(Exception):
@@ -13,7 +13,7 @@ class ServiceError(Exception):
 
     def __init__(self, message: str, **details: Any) -> None:
         super().__init__(message)
-        self.failure = Failure(self.code, message, details)
+        self.failure = Failure(code=self.code, message=message, details=details)
 
 
 class Invalid(ServiceError):

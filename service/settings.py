@@ -3,9 +3,9 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, FilePath, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic_core import PydanticCustomError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
 def like(pattern: str, example: str) -> AfterValidator:
@@ -19,6 +19,11 @@ def like(pattern: str, example: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _split_at_commas(value: object) -> object:
+    return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+
+Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_at_commas)]
 _NODE = r"\s*(?i:https?)://[^,]+"
 OpenSearchUrl = Annotated[str, like(f"{_NODE}(,{_NODE})*", "a URL such as http://HOST:9200, or several with commas")]
 
@@ -38,6 +43,7 @@ class Settings(BaseSettings):
     index_prefix: Annotated[str, like("[a-z0-9][a-z0-9_]*", "small letters, digits and _, as in team_1")] = "backscroll"
     shards: PositiveInt = 1
     replicas: NonNegativeInt = 0
+    languages: Words = ("english",)
 
     public_url: str | None = None
     history_limit: PositiveInt = 100

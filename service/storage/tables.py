@@ -53,6 +53,7 @@ projects = Table(
     _required("session_tools_for_all", Boolean, "false"),
     _required("head", BigInteger, "0"),  # The last committed sequence.
     _required("last_number", Integer, "0"),
+    Column("retention_days", Integer),  # After a session's last activity. Null keeps sessions for ever.
 )
 
 members = Table(
@@ -75,6 +76,7 @@ keys = Table(
     Column("impersonated_by", Text),
     _required("created_at", BigInteger),
     Column("ticket_until", BigInteger),  # While set, the hash is that of a sign-in ticket, which opens nothing else.
+    _required("signed_in", Boolean, "false"),  # A sign-in link made it, so signing out revokes it.
     ForeignKeyConstraint(["project", "member"], [members.c.project, members.c.member], ondelete="CASCADE"),
 )
 
@@ -219,8 +221,12 @@ changes = Table(
     _required("shared", Boolean),
     _required("readers", ARRAY(Text)),
     _required("status", Text),
-    _required("tags", ARRAY(Text), "'{}'"),
-    _required("metadata", JSONB, "'{}'"),
+    # These two are null once erased. Whether a filter on them had matched the session is then unknown.
+    Column("tags", ARRAY(Text), server_default=text("'{}'")),
+    Column("metadata", JSONB(none_as_null=True), server_default=text("'{}'")),
+    Column("erase_at", BigInteger),  # When to erase them, if the session has been deleted.
+    Index("changes_by_session", "project", "number"),
+    Index("changes_to_erase", "erase_at", postgresql_where=text("erase_at IS NOT NULL")),
 )
 
 generations = Table(

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from service.errors import Invalid
-from service.structs.common import GoalRunRef, JourneyRunRef, ParentRef, ScenarioRef, SourceType, StudyRef
+from service.wire.common import GoalRunRef, JourneyRunRef, ParentRef, ScenarioRef, SourceType, StudyRef
 
 HEADER = "x-mcpjam-api-vocabulary"
 
@@ -26,10 +26,12 @@ def stored_source_type(source_type: SourceType, vocabulary: Vocabulary, field: s
 def stored_parent(parent: ParentRef, vocabulary: Vocabulary, field: str) -> ParentRef:
     if isinstance(parent, StudyRef):
         _require_second(vocabulary, field, "study", "scenario")
-        return ScenarioRef(parent.study_id, parent.label)
+        return ScenarioRef(kind="scenario", scenario_id=parent.study_id, label=parent.label)
     if isinstance(parent, GoalRunRef):
         _require_second(vocabulary, field, "goalRun", "journeyRun")
-        return JourneyRunRef(parent.goal_run_id, parent.goal_ref_id, parent.label)
+        return JourneyRunRef(
+            kind="journeyRun", journey_run_id=parent.goal_run_id, journey_ref_id=parent.goal_ref_id, label=parent.label
+        )
     return parent
 
 
@@ -39,9 +41,11 @@ def spelled_source_type(source_type: SourceType, vocabulary: Vocabulary) -> Sour
 
 def spelled_parent(parent: ParentRef, vocabulary: Vocabulary) -> ParentRef:
     if vocabulary == 2 and isinstance(parent, ScenarioRef):
-        return StudyRef(parent.scenario_id, parent.label)
+        return StudyRef(kind="study", study_id=parent.scenario_id, label=parent.label)
     if vocabulary == 2 and isinstance(parent, JourneyRunRef):
-        return GoalRunRef(parent.journey_run_id, parent.journey_ref_id, parent.label)
+        return GoalRunRef(
+            kind="goalRun", goal_run_id=parent.journey_run_id, goal_ref_id=parent.journey_ref_id, label=parent.label
+        )
     return parent
 
 

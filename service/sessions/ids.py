@@ -3,7 +3,7 @@
 import re
 import secrets
 
-from service.access import no_such_session
+from service.access.rules import no_such_session
 
 _SESSION_ID = re.compile("([0-7][0-9a-f]{7})[0-9a-f]{16}")
 

@@ -4,41 +4,59 @@ The reading rule has a SQL form and an engine form, and a property test shows th
 never the last word: each row is loaded through the SQL form.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from sqlalchemy import ColumnElement, FromClause, any_, literal_column, or_
+
+from service.access.keys import Caller
 from service.errors import Forbidden, NotFound
-from service.keys import Caller
+
+Condition = ColumnElement[bool]
+Member = ColumnElement[str] | str
+
+# Constants stand in the statement itself. As parameters, they would keep a generic plan from the partial indexes.
+_ADMITTED: ColumnElement[str] = literal_column("'admitted'")
+_NOBODY: ColumnElement[list[str]] = literal_column("'{}'")
+_STATUSES: dict[str, ColumnElement[str]] = {
+    "active": literal_column("'active'"),
+    "archived": literal_column("'archived'"),
+}
 
 
-def ways_to_read(row: str, member: str) -> list[str]:
-    """Return the SQL conditions under which a member may read a row. No session meets two, and each has an index."""
-    private = f"{row}.state = 'admitted' AND NOT {row}.shared"
+def ways_to_read(row: FromClause, member: Member) -> list[Condition]:
+    """Return the conditions under which a member may read a row. No session meets two, and each has an index."""
+    admitted = row.c.state == _ADMITTED
+    private = admitted & ~row.c.shared
     return [
-        f"{row}.state = 'admitted' AND {row}.shared",
-        f"{private} AND {row}.owner = {member}",
-        f"{private} AND {row}.readers <> '{{}}' AND {row}.owner <> {member} AND {member} = ANY({row}.readers)",
+        admitted & row.c.shared,
+        private & (row.c.owner == member),
+        private & (row.c.readers != _NOBODY) & (row.c.owner != member) & (any_(row.c.readers) == member),
     ]
 
 
-def readable(row: str, member: str) -> str:
-    """Return the SQL condition that a member may read a row of `sessions` or `changes`."""
-    return f"({' OR '.join(ways_to_read(row, member))})"
+def readable(row: FromClause, member: Member) -> Condition:
+    """Return the condition that a member may read a row of `sessions` or `changes`."""
+    return or_(*ways_to_read(row, member))
 
 
-def listed(row: str, member: str, status: str) -> str:
-    """Return the SQL condition that a member's feed or search for a status may show a row."""
-    return f"({readable(row, member)} AND {row}.status = {status})"
+def has_status(row: FromClause, statuses: Sequence[str]) -> Condition:
+    return or_(*(row.c.status == _STATUSES[status] for status in statuses))
 
 
-def audience(project: int, status: str, *, shared: bool, owner: str, readers: Iterable[str]) -> list[str]:
+def listed(row: FromClause, member: Member, statuses: Sequence[str]) -> Condition:
+    """Return the condition that a member's feed or search for these statuses may show a row."""
+    return readable(row, member) & has_status(row, statuses)
+
+
+def audience(project: int, status: str, shared: bool, owner: str, readers: Iterable[str]) -> list[str]:
     """Return the terms of a session's document that say to whom it is listed."""
     return [f"{project} {status}"] if shared else [f"{project} {status} {member}" for member in (owner, *readers)]
 
 
-def audiences_of(project: int, member: str, status: str) -> list[str]:
+def audiences_of(project: int, member: str, statuses: Sequence[str]) -> list[str]:
     """Return the terms of which a document needs one to be listed to a member."""
-    return [f"{project} {status}", f"{project} {status} {member}"]
+    return [term for status in statuses for term in (f"{project} {status}", f"{project} {status} {member}")]
 
 
 class Owned(Protocol):
@@ -95,3 +113,8 @@ def require_session_tools(caller: Caller) -> None:
             "Session tools are for operator keys. Use one, or have them opened to all members with "
             "`backscroll admin session-tools`."
         )
+
+
+def require_project(caller: Caller, project_id: str) -> None:
+    if project_id != caller.project_id:
+        raise NotFound("There is no such project for this key. GET /api/v1/projects names the key's project.")

@@ -4,9 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from service import database, engine
-from service.overload import Room, SearchSlots
 from service.settings import Settings
+from service.storage import database, engine
 
 
 @dataclass(frozen=True)
@@ -14,11 +13,9 @@ class Stores:
     settings: Settings
     db: database.Database
     engine: engine.Engine
-    searches: SearchSlots
-    large_pages: Room
 
 
 @asynccontextmanager
 async def open_stores(settings: Settings) -> AsyncIterator[Stores]:
     async with database.connect(settings) as db, engine.connect(settings) as opensearch:
-        yield Stores(settings, db, opensearch, SearchSlots(settings.concurrent_searches), Room(1))
+        yield Stores(settings, db, opensearch)

@@ -1,0 +1,1 @@
+"""Retained sessions: publishing, changing, reading and listing them."""
