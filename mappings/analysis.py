@@ -1,181 +1,127 @@
-"""Turns text into words. The index, queries and previews all use this one analysis.
+"""Turns decoded text into words. The index, queries and previews all use this one analysis.
 
-Text has a plain reading, and some words have another: `fetchTotal` is also `fetch total`, and the `\\n` of
-`C:\\new` may be no line break. The index holds both, and a term matches by either. The other reading goes on to the
-ends of its line.
+Text has a plain reading, and may have others: `fetchTotal` is also `fetch total`, and `Wi-Fi` is also `wifi`. The index
+holds every reading, and a term matches by any. A reading is the text itself, rewritten so that offsets can be traced:
+a character may be replaced by another, and only `_CUT` is ever inserted.
 """
 
 import hashlib
-import json
 import re
-import unicodedata
-from collections.abc import Iterator
-from itertools import pairwise, repeat
-from urllib.parse import unquote
+from itertools import cycle
 
-import numpy as np
 import regex
-import Stemmer
 
-from mappings import humps
-from mappings.letters import BOUNDARY, UNSPACED, Table, fold, from_codes, to_codes
+from mappings.decoding import Span, blank_escapes
+from mappings.languages import LONGEST_WORD
+from mappings.letters import UNSPACED, fold
 
-LONGEST_WORD = 100
-"""A longer word is indexed as its beginning and a digest, which keeps it under the engine's limit for a term."""
-_STEMMER = Stemmer.Stemmer("english", maxCacheSize=0)
-_SPACE, _BACKSLASH, _PERCENT, _ESCAPE_KEY = b" \\%\x1b"
+_CUT = "\udfff"  # A lone surrogate, which no stored text holds. It folds to a space.
+_JOIN = "\u00ad"  # A soft hyphen, which folds to nothing.
 
+_LETTER = rf"[^ +#.{UNSPACED}\p{{Regional_Indicator}}]"
+_WORD = regex.compile(
+    rf"[a-z](?:\+\+|#)(?![a-z+#])|{_LETTER}+|[{UNSPACED}]|\p{{Regional_Indicator}}{{1,2}}"
+    rf"|(?<!{_LETTER}|\.)\.net(?!{_LETTER})"
+)
 UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
 
-_IS_UNSPACED = Table(lambda character: UNSPACED_RUN.match(character) is not None)
-_WORD = regex.compile(f"[{UNSPACED}]|[^ {BOUNDARY}{UNSPACED}]+")
-_ASCII_WORD = re.compile(f"[^ {BOUNDARY}]+")
-_RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
-# Each of these starts with one fixed character, which `re` finds many times faster than a choice.
-_ESCAPED_CHARACTERS = re.compile(r"\\\\{0,7}u[0-9a-fA-F]{4}(?:\\{1,8}u[0-9a-fA-F]{4})*")
-_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|(?:x1[bB]|033|e)\[)")
-_ESCAPED_BLANK = re.compile(r"\\[ntr]")
-_BACKSLASHES = re.compile(r"\\+")
-_PERCENT_ENCODED = re.compile(r"%(?:[2-7][0-9a-fA-F]|0[9adAD]|([c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+))")
-_IN_A_PATH = regex.compile(r"(?r)/[^\s\0'\"]{0,500}")
-_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:]*[mK]|\(B)")
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")
-_ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;:?]*[A-Za-z])")
-_HALF_WIDTH_KANA = re.compile("[\uff66-\uff9f]+")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_AFTER_BACKSLASH = re.compile(r"\\([ntr][^\W_]+)")
+_CAMEL_CASE = regex.compile(r"(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=[A-Za-z])(?=\.NET\b)")
+HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,64}")
+_LETTERS_AND_DIGITS = re.compile(
+    r"(?<![A-Za-z0-9])(?:([A-Za-z]+)([0-9]+)([A-Za-z]*)|([0-9]+)([A-Za-z]+)([0-9]*))(?![A-Za-z0-9])"
+)
+_JOINER = regex.compile(
+    r"""
+    [-‐‑] (?<=\p{L}.) (?=\p{L})                              # pre-commit
+    | \. (?<=\p{L}.) (?=js\b)                                # Node.js
+    | [,'’] (?<=\d.) (?=(?:\d\d,){0,3}\d{3}(?!\d))           # 12,500
+    | ['’ʼ] (?<=\p{L}.) (?=\p{L}) (?!s\b)                    # doesn't, but no possessive,
+      (?<!\b(?:i|s?he|we).(?=(?:d|ll|re)\b))                 # nor what would be another word: id, shell, were
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+# The s of `GPUs`, and of `gpus` or `llms`, where the lack of vowels tells of an acronym.
+_PLURAL_OF_ACRONYM = re.compile(
+    r"(?<![A-Za-z0-9])([A-Z][A-Z0-9]+|(?!(?:https|dns|tls|sms|gps|xls|thus|plus)\b)[b-df-hj-np-tv-xz]{2,}(?<!s)u?)s"
+    r"(?![A-Za-z0-9])"
+)
+_UMLAUTS_AS_LIGATURES = str.maketrans("äöüåøÄÖÜÅØ", "æœᵫꜳœ" * 2)
 
 
-def is_plain(text: bytes) -> bool:
-    """Say whether the text is ASCII that neither `readable` nor `blank_escapes` could change."""
-    return text.isascii() and not (_BACKSLASH in text or _PERCENT in text or _ESCAPE_KEY in text)
+def words(reading: str) -> list[str]:
+    found: list[str] = _WORD.findall(fold(reading))
+    return found if max(map(len, found), default=0) <= LONGEST_WORD else list(map(_shortened, found))
 
 
-def readable(text: str) -> str:
-    """Return the text as a person would see it: escapes decoded, terminal codes gone, characters composed."""
-    if "\\" in text and _ESCAPE.search(text):
-        text = _ESCAPED_ESCAPE.sub("\x1b", _ESCAPED_CHARACTERS.sub(_unescape, text))
-    if "%" in text:
-        text = _PERCENT_ENCODED.sub(_unquote, text)
-    if "\x1b" in text:
-        # A colour may change inside a word. Any other code moves the cursor.
-        text = _TERMINAL_CODE.sub(" ", _COLOUR_CODE.sub("", text))
-    if not (text.isascii() or unicodedata.is_normalized("NFKC", text)):
-        text = _HALF_WIDTH_KANA.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-        text = unicodedata.normalize("NFC", text)
-    return text
+def _shortened(word: str) -> str:
+    """Keep a word under the engine's limit for a term."""
+    if len(word) <= LONGEST_WORD:
+        return word
+    return word[:LONGEST_WORD] + hashlib.blake2b(word.encode(), digest_size=8).hexdigest()
 
 
-def _unquote(found: re.Match[str]) -> str:
-    """Decode what is in a URL or before a letter. In `LIKE '%2024%'` and `i%20`, the digits are digits."""
-    text, (start, end) = found.string, found.span()
-    encoded = found[1] or text[end : end + 1].isalpha() or _IN_A_PATH.match(text, 0, start)
-    return unquote(found[0]) if encoded else found[0]
+def word_spans(reading: str) -> list[Span]:
+    """Return where each of `words(reading)` lies in the text that was read."""
+    spans = [word.span() for word in _WORD.finditer(fold(reading))]
+    if reading.isascii():
+        return spans
+    origins, offset = [], 0
+    for character in reading:
+        origins += [offset] * len(fold(character))
+        offset += character != _CUT
+    origins.append(offset)
+    return [(origins[start], max(origins[end], origins[end - 1] + 1)) for start, end in spans]
 
 
-def as_url(text: str) -> str:
-    """Return readable text as it would read within a URL."""
-    return _PERCENT_ENCODED.sub(lambda found: unquote(found[0]), text)
+def plain_reading(text: str) -> str:
+    return blank_escapes(text)
 
 
-def _unescape(found: re.Match[str]) -> str:
-    return _UNSTORABLE.sub("\ufffd", json.loads('"' + _BACKSLASHES.sub(r"\\", found[0]) + '"'))
+def line_readings(text: str) -> list[str]:
+    """Return the other readings through which a phrase may run to the ends of a line.
+
+    They are camel-case names in parts, and backslashes as they stand, since the `\\n` of `C:\\new` is no line break.
+    """
+    plain = plain_reading(text)
+    if plain == text:
+        return _others(plain, _CAMEL_CASE.sub(_CUT, plain))
+    return _others(plain, _CAMEL_CASE.sub(_CUT, plain), text, _CAMEL_CASE.sub(_CUT, text))
 
 
-def blank_escapes(text: str) -> str:
-    """Turn escaped line breaks and tabs into line breaks, keeping every offset."""
-    return _ESCAPED_BLANK.sub("\n\n", text) if "\\" in text else text
+def notation_readings(text: str) -> list[str]:
+    """Return the words in other notations: `UTF-8` and `utf8`, `München` and `Muenchen`, `GPUs` and `GPU`."""
+    plain = plain_reading(text)
+    in_parts = _CAMEL_CASE.sub(_CUT, plain)
+    found = _others(in_parts, _LETTERS_AND_DIGITS.sub(_digits_apart, in_parts), _singular(in_parts))
+    joined, joiners = _JOINER.subn(_JOIN, plain)
+    found += _others(plain, joined, plain if plain.isascii() else plain.translate(_UMLAUTS_AS_LIGATURES))
+    if joiners > 1:  # `pre-commit-hook` also holds `precommit` and `commithook`.
+        found += [_join_every_other(plain, first=True), _join_every_other(plain, first=False)]
+    return found
 
 
-def space_out(folded: str) -> str:
-    """Set each character of unspaced text apart, so that white space alone parts words."""
-    if folded.isascii():
-        return folded
-    codes = to_codes(folded)
-    unspaced = _IS_UNSPACED.look_up(codes).view(bool)
-    if not unspaced.any():
-        return folded
-    is_followed = unspaced | np.append(unspaced[1:], False)
-    spaced = codes.repeat(is_followed + 1)
-    spaced[(at := is_followed.nonzero()[0]) + np.arange(1, len(at) + 1)] = _SPACE
-    return from_codes(spaced)
+def _others(known: str, *readings: str) -> list[str]:
+    return [reading for reading in dict.fromkeys(readings) if reading != known]
 
 
-def plain_words(text: str) -> list[str]:
-    """Return the plain reading of readable text."""
-    return _words(fold(blank_escapes(text)))
+def _digits_apart(found: re.Match[str]) -> str:
+    return found[0] if HASH.fullmatch(found[0].lower()) else _CUT.join(filter(None, found.groups()))
 
 
-def other_words(text: str) -> list[str]:
-    """Return the other reading of readable text: camel-case names in parts, and no backslash an escape."""
-    return _words(fold(humps.apart(text)))
+def _singular(text: str) -> str:
+    return _PLURAL_OF_ACRONYM.sub(rf"\1{_JOIN}", text) if "s" in text else text
 
 
-def _words(folded: str) -> list[str]:
-    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
-
-
-def other_readings(text: str) -> tuple[list[humps.Found], list[humps.Found]]:
-    """Return the other reading of readable text's words that have one, and that of their lines."""
-    words, lines = humps.names_and_lines_apart(blank_escapes(text))
-    for place, piece in enumerate(text.split(BOUNDARY) if "\\" in text else ()):
-        if "\\" in piece and (after := _AFTER_BACKSLASH.findall(piece)):
-            names, _ = humps.names_and_lines_apart(" ".join(after))
-            words += zip(repeat(place), after + [name for _, name in names])
-            literal = list(filter(_AFTER_BACKSLASH.search, piece.split("\n")))
-            _, in_parts = humps.names_and_lines_apart("\n".join(literal))
-            lines += zip(repeat(place), literal + [line for _, line in in_parts])
-    return words, lines
-
-
-def word_spans(folded: str, cased: str) -> Iterator[list[tuple[int, int]]]:
-    """Yield where the words of folded text lie, and then where they do with its camel-case names in parts."""
-    words = _ASCII_WORD if folded.isascii() else _WORD
-    yield [word.span() for word in words.finditer(folded)]
-    if (cuts := humps.find(cased)) and "\n" not in cased.lstrip():
-        stretches = pairwise([0, *cuts, len(folded)])
-        yield [word.span() for start, end in stretches for word in words.finditer(folded, start, end)]
+def _join_every_other(text: str, *, first: bool) -> str:
+    turns = cycle([first, not first])
+    return _JOINER.sub(lambda found: _JOIN if next(turns) else found[0], text)
 
 
 def is_unspaced(word: str) -> bool:
     return not word.isascii() and UNSPACED_RUN.match(word) is not None
 
 
-def pairs(folded: str) -> str:
-    """Return the overlapping pairs of characters of the text's unspaced runs, each before a space, and its boundaries.
-
-    Text with no pair gives nothing at all.
-    """
-    if folded.isascii():
-        return ""
-    codes = to_codes(folded + " ")
-    unspaced = _IS_UNSPACED.look_up(codes).view(bool)
-    starts_pair = unspaced[:-1] & unspaced[1:]
-    if not starts_pair.any():
-        return ""
-    kept = (starts_pair | (codes[:-1] == 0)).nonzero()[0]
-    triples = np.full((len(kept), 3), _SPACE, codes.dtype)
-    triples[:, 0], triples[:, 1] = codes[kept], np.where(starts_pair[kept], codes[kept + 1], _SPACE)
-    return from_codes(triples)
-
-
-def form(word: str) -> str:
-    """Return the term that stands for a word as it was typed."""
-    if len(word) <= LONGEST_WORD:
-        return word
-    return word[:LONGEST_WORD] + hashlib.blake2b(word.encode(), digest_size=8).hexdigest()
-
-
-def has_endings(word: str) -> bool:
-    """Say whether a word may be English, and so share its stem with other forms."""
-    return word.isascii() and word.isalpha() and len(word) <= LONGEST_WORD
-
-
-def stem(word: str) -> str:
-    """Return the term that stands for a word with any English ending."""
-    return str(_STEMMER.stemWord(word)) if has_endings(word) else form(word)
-
-
-def beginning(word: str) -> str:
-    """Return what every form of a word begins with. The stemmer may respell the end of a stem."""
-    return _RESPELLED.sub("", stem(word)) if has_endings(word) else word
+def pairs(reading: str) -> list[str]:
+    """For each unspaced character of the reading, return the pair that it starts, or "" at the end of its run."""
+    runs = UNSPACED_RUN.findall(fold(reading))
+    return [pair for run in runs for pair in (*map(str.__add__, run, run[1:]), "")]

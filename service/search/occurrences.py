@@ -1,206 +1,127 @@
-"""Finds where terms occur in text, by the same analysis that the index used.
+"""Finds terms in a page's excerpts without analyzing all of their text, which would take longer than the search.
 
-Analyzing a page's whole text would take longer than the search. A search of its bytes finds the places where a term's
-letters stand, and each distinct string found there is analyzed once.
+A byte search finds where a term's letters stand, whatever stands between them, so that `precommit` finds `pre-commit`.
+The matcher then judges each distinct string found there.
 """
 
-import struct
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, compress, count
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, islice, product
+from os.path import commonprefix
 
 import numpy as np
+import stringzilla
 from numpy.typing import NDArray
 
 from mappings import analysis
-from mappings.letters import BOUNDARY, find_all, fold_ascii, fold_with_origins, pick, sketch
-from service.search.terms import Term, Words
+from mappings.decoding import Span, decode
+from mappings.languages import LONGEST_WORD
+from mappings.letters import fold
+from service.search import matcher
+from service.search.terms import Term
 
-OTHER_FORM_WEIGHT = 0.75
+MOST_SPELLINGS = 64
+_LONGEST_CACHED_WINDOW = 64
+_LONGEST_OVERLAPPING_NEEDLE = 16
 
-_SPACE, _LOST = b" ?"
-_BOUNDARY = BOUNDARY.encode()
-_FEW_LETTERS = 2
-"""So few stand inside so many other words that they are found sooner all at once than one by one."""
-_REACH = 32
-"""No ending is this long."""
-_MANY_PLACES = 200
-_IS_SMALL = np.array([chr(code).isascii() and chr(code).isalnum() and not chr(code).isupper() for code in range(256)])
+# A sketch has a byte for each character. ASCII stands for itself, and other letters share the bytes from these two on.
+_SPACED, _UNSPACED = 128, 192
+_SKETCHES = np.zeros(0x110000, np.uint8)
+"""By code point. Each is worked out when it is first met."""
+_LETTERS = bytes(code if code > 127 or chr(code).isalnum() else 0 for code in range(256)).lower()
+_WINDOWS = bytes(_SPACED <= code < _UNSPACED or bool(re.match("[0-9A-Za-z+#.,'-]", chr(code))) for code in range(256))
+_IS_LOWER = np.array([bytes([code]).islower() for code in range(256)])
+# A stemmer may respell the end of a stem, and a sketch has one byte for ü or ß.
+_RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
+_UMLAUT = re.compile("(?<=[aou])e|(?<=a)a")
 
 Offsets = NDArray[np.intp]
-Spelling = bytes | tuple[str, str]
-"""A stretch of text: as it is cased, if it is ASCII, and otherwise both folded and cased."""
-
-
-class Occurrences(NamedTuple):
-    starts: Offsets
-    ends: Offsets
-    weights: NDArray[np.float64]
-
-
-class _Way(NamedTuple):
-    """One way for a term to occur."""
-
-    beginnings: Sequence[Words]
-    """For each stretch of letters in turn, how it may begin. Spaces may stand between stretches."""
-    words: int
-    judge: Callable[[list[str]], float]
-    """Gives that many consecutive words their weight as an occurrence: 0 if they are none."""
 
 
 class Scan:
-    """Texts, folded and joined between boundaries, with a byte for each character. Text `i` starts at `offsets[i]`."""
+    """Texts, decoded and joined. Text `i` starts at `offsets[i]`."""
 
-    def __init__(self, texts: Sequence[bytes], *, escapes: bool = True) -> None:
-        self.readable: dict[int, str] = {}
-        """Each text that is not plain, as a person would see it."""
-        self.origins: dict[int, Offsets] = {}
-        """For each text that folding has lengthened or shortened, each folded character's offset in it."""
-        self._foreign: dict[int, tuple[str, str]] = {}
-        """Each text that bytes cannot spell, folded and cased, after a boundary."""
-        cased = [
-            text if analysis.is_plain(text) else self._read(index, text.decode(), escapes=escapes)
-            for index, text in enumerate(texts)
-        ]
-        self.offsets = list(accumulate(map(len, cased), initial=1))
-        self._cased = b"".join([_BOUNDARY, *cased, _BOUNDARY * 2 * _REACH])
-        self._folded: bytes | bytearray = fold_ascii(self._cased)
-        if self._foreign:
-            self._folded = bytearray(self._folded)
-            for index, (letters, _) in self._foreign.items():
-                self._folded[self.offsets[index] : self.offsets[index + 1]] = sketch(letters[1:])
-        self.bytes = np.frombuffer(self._folded, np.uint8)
-        self._ahead = np.ndarray((len(self.bytes) - _REACH, _REACH), np.uint8, self._folded, strides=(1, 1))
-        """For each offset, the bytes that start there."""
+    def __init__(self, texts: Sequence[bytes]) -> None:
+        self._texts = texts
+        decoded = [decode(text.decode()) for text in texts]
+        self.offsets = np.array(list(accumulate(map(len, decoded), initial=0)))
+        self.decoded = "".join(decoded)
+        plain = list(map(analysis.plain_reading, decoded))
+        self.plain = "".join(plain)
+        sketch = b"".join(map(_sketch, plain))
+        self.sketch = np.frombuffer(sketch, np.uint8)
+        self._windows: bytes = stringzilla.translate(sketch, _WINDOWS)
+        letters = np.frombuffer(stringzilla.translate(sketch, _LETTERS), np.uint8)
+        self._origins = (letters != 0).nonzero()[0]
+        self._letters = stringzilla.Str(letters.take(self._origins).tobytes())
 
-    def _read(self, index: int, text: str, *, escapes: bool) -> bytes:
-        """Return a byte for each folded character: as it is cased, if it is ASCII."""
-        text = self.readable[index] = analysis.readable(text)
-        text = analysis.blank_escapes(text) if escapes else text
-        if not text.isascii():
-            letters, origins = fold_with_origins(text)
-            if origins is not None:
-                text, self.origins[index] = pick(text, origins), origins
-            self._foreign[index] = BOUNDARY + letters, BOUNDARY + text
-        return text.encode("ascii", "replace")
+    def find(self, term: Term, most: int) -> list[tuple[int, int, float]]:
+        """Return up to about `most` occurrences. One in a rare reading, such as that of `C:\\new`, may be missed."""
+        places = [span for needle in self._needles(term) for span in self.places(needle, most)]
+        if not analysis.is_unspaced(term.words[0]):
+            places = [(self._windows.rfind(0, 0, start) + 1, end) for start, end in places]
+        if not analysis.is_unspaced(term.words[-1]):
+            places = [(start, self._windows.find(0, end)) for start, end in places]
+        windows = {(start, self.plain[start:end]) for start, end in places}
+        judged = {text: matcher.occurrences(term, _read(text)) for text in {text for _, text in windows}}
+        return list({(at + start, at + end, weight) for at, text in windows for start, end, weight in judged[text]})
 
-    def find(self, term: Term, most: int | None = None) -> Occurrences:
-        found = [self._judged(way, *(offsets[:most] for offsets in self._places(way))) for way in _ways(term)]
-        return Occurrences(*joined(found))
+    def places(self, folded: str, most: int) -> list[Span]:
+        """Return where these letters stand, with anything but letters between them."""
+        needle = _sketch(folded).translate(_LETTERS).replace(b"\0", b"")
+        found = np.fromiter(islice(self._find_all(needle), most), np.intp)
+        starts, ends = self._origins[found], self._origins[found + len(needle) - 1] + 1
+        inside_word = _IS_LOWER[self.sketch[starts]] & _IS_LOWER[self.sketch[starts - 1]]
+        return list(zip(starts[~inside_word].tolist(), ends[~inside_word].tolist(), strict=True))
 
-    def _places(self, way: _Way) -> Sequence[Offsets]:
-        """Return where the way's letters could start and end."""
-        first, *later = way.beginnings
-        places = [(at := self._seek(sketch(letters)), at + len(letters)) for letters in first]
-        for spellings in later:
-            starts, ends = joined(places)
-            if not len(starts):
-                break
-            while len(spaced := (self.bytes[ends] == _SPACE).nonzero()[0]):
-                ends[spaced] += self._until(self._ahead[ends[spaced]] != _SPACE)
-            places = [self._spelled(starts, ends, letters) for letters in spellings]
-        return joined(places)
+    def _find_all(self, needle: bytes) -> Iterator[int]:
+        step = 1 if len(needle) <= _LONGEST_OVERLAPPING_NEEDLE else len(needle)
+        find, offset = self._letters.find, -step
+        while needle and (offset := find(needle, offset + step)) >= 0:
+            yield offset
 
-    def _seek(self, letters: bytes) -> Offsets:
-        if len(letters) > _FEW_LETTERS:
-            at = np.array(find_all(letters, self._folded), np.intp)
-        else:
-            agree = self.bytes[:-1] == letters[0]
-            at = (agree & (self.bytes[1:] == letters[1]) if letters[1:] else agree).nonzero()[0]
-        if len(at) > _MANY_PLACES:  # Nothing starts at a small letter that follows a letter.
-            at = at[~(_IS_SMALL[self.bytes[at - 1]] & _IS_SMALL[np.frombuffer(self._cased, np.uint8)[at]])]
-        return at
-
-    def _spelled(self, starts: Offsets, at: Offsets, letters: str) -> tuple[Offsets, Offsets]:
-        """Keep the places that go on with these letters, and move their ends past them."""
-        asked = sketch(letters[:_REACH])
-        agree = self._ahead[at, : len(asked)].view(f"S{len(asked)}")[:, 0] == asked
-        return starts[agree], np.minimum(at[agree] + len(letters), len(self._ahead) - 1)
-
-    @staticmethod
-    def _until(stops: NDArray[np.bool_]) -> Offsets:
-        stops[:, -1] = True
-        first: Offsets = stops.argmax(axis=1)
-        return first
-
-    def _judged(self, way: _Way, starts: Offsets, ends: Offsets) -> Occurrences:
-        if not len(starts):
-            return Occurrences(starts, ends, np.zeros(0))
-        # The character before tells whether a word starts here, and the rest of the last word is its ending.
-        # Unspaced characters are words whatever stands beside them.
-        lead = 0 if analysis.is_unspaced(way.beginnings[0][0]) else 1
-        if not analysis.is_unspaced(way.beginnings[-1][0]):
-            ends = ends + self._until(self._ahead[ends] <= _SPACE)
-        cased, befores, afters = self._cased, (starts - lead).tolist(), ends.tolist()
-        strings: list[Spelling] = [cased[start:end] for start, end in zip(befores, afters, strict=True)]
-        if self._foreign and (lossy := {string for string in set(strings) if _LOST in string}):
-            for place in compress(count(), map(lossy.__contains__, strings)):
-                strings[place] = self._in_full(befores[place], afters[place], lead)
-        verdicts = {string: _verdict(way, string, lead) for string in set(strings)}
-        lengths, weights = np.frombuffer(b"".join(map(verdicts.__getitem__, strings))).reshape(-1, 2).T
-        real = weights.nonzero()[0]
-        starts = starts[real]
-        return Occurrences(starts, starts + lengths[real].astype(np.intp), weights[real])
-
-    def _in_full(self, start: int, end: int, lead: int) -> Spelling:
-        index = bisect_right(self.offsets, start + lead) - 1
-        if index not in self._foreign:
-            return self._cased[start:end]
-        folded, cased = self._foreign[index]
-        within = slice(start + 1 - self.offsets[index], end + 1 - self.offsets[index])
-        return folded[within], cased[within]
+    def _needles(self, term: Term) -> list[str]:
+        """Return letters with which the term's occurrences start."""
+        needles = set()
+        for lookup in term.lookups:
+            letters = "".join(token[:LONGEST_WORD] for token in lookup.tokens)
+            if lookup.field == "stems" and len(shared := commonprefix([letters, "".join(term.words)])) > 2:  # noqa: RUF071
+                letters = shared
+            needles.add(_RESPELLED.sub("", letters) if lookup.field == "stems" else letters)
+        if term.fuzzy:
+            needles.update(map("".join, islice(product(*matcher.spellings(term, self._texts)), MOST_SPELLINGS)))
+        if not self.plain.isascii():
+            needles |= {_UMLAUT.sub("", needle) for needle in needles}
+            needles |= {needle.replace("ss", "s") for needle in needles}
+        return list(needles)
 
 
-def joined(groups: Sequence[Sequence[NDArray[Any]]]) -> Sequence[NDArray[Any]]:
-    return groups[0] if len(groups) == 1 else list(map(np.concatenate, zip(*groups, strict=True)))
+def _sketch(text: str) -> bytes:
+    if text.isascii():
+        return text.encode()
+    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    sketch = _SKETCHES.take(codes)
+    if len(unknown := codes[(sketch == 0) & (codes != 0)]):
+        unknown = np.unique(unknown)
+        _SKETCHES[unknown] = list(map(_sketch_character, map(chr, unknown.tolist())))
+        sketch = _SKETCHES.take(codes)
+    return sketch.tobytes()
 
 
-def _verdict(way: _Way, string: Spelling, start: int) -> bytes:
-    """Return the length and the weight of the occurrence that starts here, in either reading, as two doubles."""
-    folded, cased = (fold_ascii(string).decode(), string.decode()) if isinstance(string, bytes) else string
-    for spans in analysis.word_spans(folded, cased):
-        spans = [span for span in spans if span[0] >= start][: way.words]
-        if len(spans) == way.words and spans[0][0] == start and (weight := way.judge([folded[a:b] for a, b in spans])):
-            return struct.pack("dd", spans[-1][1] - start, weight)
-    return struct.pack("dd", 0, 0)
+def _sketch_character(character: str) -> int:
+    if character.isascii():
+        return ord(character)
+    letter = fold(character)[:1]
+    if not letter or character in "‐‑’ʼ":
+        return ord("-")
+    if letter.isascii():
+        return ord(letter if character.islower() else letter.upper())
+    return (_UNSPACED if analysis.is_unspaced(letter) else _SPACED) + ord(letter) % 64
 
 
-def _ways(term: Term) -> Iterator[_Way]:
-    if len(term.typos) > 1:
-        yield _exactly(term.typos)
-    for words in term.readings[len(term.typos) > 1 :]:
-        if term.kind == "pair":
-            yield _exactly([(word,) for word in words])._replace(beginnings=[("".join(words),)])
-        elif term.kind == "prefix":
-            yield _starting_with(words)
-        elif term.kind == "word" and len(words) == 1:
-            yield _with_any_ending(term.typos[0] if term.typos and words == term.words else words)
-        else:
-            yield _exactly([(word,) for word in words])
+def _read(window: str) -> list[matcher.Reading]:
+    return _read_cached(window) if len(window) <= _LONGEST_CACHED_WINDOW else matcher.read(window)
 
 
-def _exactly(spellings: Sequence[Words]) -> _Way:
-    return _Way(spellings, len(spellings), lambda words: all(map(tuple.__contains__, spellings, words)))
-
-
-def _starting_with(typed: Words) -> _Way:
-    def judge(words: list[str]) -> float:
-        return tuple(words[:-1]) == typed[:-1] and words[-1].startswith(typed[-1])
-
-    return _Way([(word,) for word in typed], len(typed), judge)
-
-
-def _with_any_ending(spellings: Words) -> _Way:
-    """Match the first spelling with any ending, and the others as they are."""
-    typed, others = spellings[0], set(spellings[1:])
-    stem = analysis.stem(typed)
-    beginnings: list[str] = []
-    for beginning in sorted({analysis.beginning(typed), *others}):
-        if not (beginnings and beginning.startswith(beginnings[-1])):
-            beginnings.append(beginning)
-
-    def judge(words: list[str]) -> float:
-        return 1.0 if words[0] == typed else OTHER_FORM_WEIGHT * (words[0] in others or analysis.stem(words[0]) == stem)
-
-    return _Way([tuple(beginnings)], 1, judge)
+_read_cached = lru_cache(maxsize=4096)(matcher.read)

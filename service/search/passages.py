@@ -1,91 +1,162 @@
-"""Finds the best passage of each of a page's sessions. All the page's occurrences are handled at once, as arrays."""
+"""Chooses the best passage of each of a page's excerpts, and says how close together its terms stand.
+
+Rarities come from the text in hand, so they say nothing of sessions that the caller may not read.
+"""
 
 from collections.abc import Sequence
-from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mappings import fields
-from service.log.blocks import Excerpt
-from service.search import previews
-from service.search.closeness import Closeness, Located
-from service.search.occurrences import Offsets, Scan, joined
+from mappings.decoding import Span
+from mappings.tokens import Excerpt
+from service.search import matcher, previews
+from service.search.matcher import highlights as highlights
+from service.search.occurrences import Scan
 from service.search.terms import Term
-from service.structs.answers import Match
+from service.wire.common import Role
 
+RANKED_AGAIN = 20
+"""How many excerpts get a closeness. They alone set the rarities."""
+MOST_TERMS = 32
 MOST_OCCURRENCES = 100_000
+# In characters: a typical passage, a few words, and what may lie between two terms that stand side by side.
+PASSAGE, NEAR, ADJACENT = 900, 40, 8
+NEAR_SHARE = 0.5
+SATURATION = 1.2
+BACKGROUND_WEIGHT = 1 / 3
+"""Of an occurrence in tool output or a system prompt, where one in dialogue weighs 1."""
 
-Preview = tuple[str, Match]
+_ROLES: dict[str, Role] = {"u": "user", "a": "assistant", "t": "tool", "s": "system"}
+
+Scores = NDArray[np.float64]
+
+
+class Preview(NamedTuple):
+    text: str
+    position: int
+    role: Role
+    highlights: list[Span]
 
 
 class Passages:
-    def __init__(
-        self, excerpts: Sequence[Excerpt], terms: Sequence[Term], roles: tuple[str, ...], *, escapes: bool = True
-    ) -> None:
-        self._excerpts = excerpts
-        self._scan = scan = Scan([excerpt.text for excerpt in excerpts], escapes=escapes)
-        self._offsets = np.array(scan.offsets)
-        by_term = [scan.find(term, MOST_OCCURRENCES // len(terms)) for term in terms]
-        starts, ends, weights = joined(by_term)
+    """All of a page's occurrences are scored at once, as arrays in the order of the text."""
 
+    def __init__(self, excerpts: Sequence[Excerpt], terms: Sequence[Term], whole: tuple[str, ...] = ()) -> None:
+        """`whole` has the query's words in order."""
+        self._excerpts, self._all_terms, self._whole = excerpts, terms, whole
+        # Longer terms tend to be rarer, so they speak for a long query.
+        longest = set(sorted(terms, key=lambda term: -min(sum(map(len, term.words)), 12))[:MOST_TERMS])
+        self._terms = [term for term in dict.fromkeys(terms) if term in longest]
+        self._scan = scan = Scan([excerpt.text for excerpt in excerpts])
+        self._roles = "".join(excerpt.roles for excerpt in excerpts)
+        self._first_messages = list(accumulate((len(excerpt.roles) for excerpt in excerpts), initial=0))
         # Message k lies between boundaries 2k and 2k + 2, and its name ends at the one between.
-        self._boundaries = (scan.bytes == 0).nonzero()[0]
-        messages = (self._boundaries.searchsorted(starts) - 1) // 2
-        self._letters = "".join([excerpt.roles for excerpt in excerpts])
-        weights = weights * _weights_by_letter(roles)[np.frombuffer(self._letters.encode(), np.uint8)[messages]]
+        self._boundaries = np.append(-1, (scan.sketch == 0).nonzero()[0])
 
-        order = starts.argsort(kind="stable")
-        order = order[weights[order] > 0]
-        starts, messages = starts[order], messages[order]
-        firsts = starts.searchsorted(self._offsets)
-        owners = np.arange(len(excerpts)).repeat(firsts[1:] - firsts[:-1])
-        self._found = Located(starts, ends[order], weights[order], messages, owners, firsts)
+        by_term = [scan.find(term, MOST_OCCURRENCES // len(self._terms)) for term in self._terms]
+        found = np.array([occurrence for of_term in by_term for occurrence in of_term]).reshape(-1, 3)
+        order = np.lexsort((found[:, 1], found[:, 0]))
+        order = order[np.equal(*self._boundaries.searchsorted(found[order, :2].T))]  # No phrase leaves its message.
+        self._starts, self._ends = found[order, :2].T.astype(np.intp)
+        self._which = np.arange(len(by_term)).repeat(list(map(len, by_term)))[order]
+        self._messages = (self._boundaries.searchsorted(self._starts) - 1) // 2
+        roles = np.frombuffer(self._roles.encode(), np.uint8)[self._messages]
+        self._is_system = roles == ord("s")
+        self._weights = found[order, 2] * np.where(self._is_system | (roles == ord("t")), BACKGROUND_WEIGHT, 1)
+        self._firsts = self._starts.searchsorted(scan.offsets)
+        """Excerpt `e` has the occurrences from `firsts[e]` to `firsts[e + 1]`."""
+        self._totals = np.zeros((len(by_term), len(order) + 1), np.float32)
+        """For each term, the weight of its occurrences before each occurrence."""
+        self._totals[self._which, np.arange(1, len(order) + 1)] = self._weights
+        self._totals.cumsum(axis=1, out=self._totals)
+        self._ranked = min(RANKED_AGAIN, len(excerpts))
 
-        self.closeness: Closeness | None = None
-        """A lone term has none."""
-        if len(terms) > 1:
-            which = np.arange(len(terms)).repeat([len(of_term.starts) for of_term in by_term])[order]
-            self.closeness = Closeness(self._found, terms, which, self._boundaries[2 * messages + 2])
+    def closeness(self) -> list[float]:
+        """Score the first excerpts from 0 to 2: by their nearest terms, and by terms that follow as in the query.
+
+        A lone term scores by how often it occurs.
+        """
+        firsts = self._firsts[: self._ranked + 1]
+        held, end = np.diff(self._totals[:, firsts]), firsts[-1]
+        if len(self._terms) < 2:
+            return list((2 * _saturated(held.sum(axis=0, dtype=float))).round(3).tolist())
+        owners = np.arange(self._ranked).repeat(np.diff(firsts))
+        nearest = np.zeros(self._ranked)
+        np.maximum.at(nearest, owners, (self._terms_within(NEAR)[:, :end] * _rarities(held)).sum(axis=0))
+
+        which, gaps = self._which[:end], self._starts[1:end] - self._ends[:end][:-1]
+        follows = (np.diff(which) == 1) & (np.diff(self._messages[:end]) == 0) & (gaps <= ADJACENT)
+        # Pairs of characters overlap, so that one follows another says nothing new.
+        at = (follows & np.array([term.kind != "pair" for term in self._terms])[which[:-1]]).nonzero()[0]
+        adjacent = np.zeros(held.shape)
+        np.add.at(adjacent, (which[at], owners[at]), self._weights[at])
+        in_order = (_saturated(adjacent) * _rarities(adjacent)).sum(axis=0)
+        scores = nearest / (nearest.max(initial=0) or 1) + in_order / (in_order.max(initial=0) or 1)
+        return list(scores.round(3).tolist())
 
     def previews(self) -> list[Preview | None]:
-        """Cut each excerpt's preview at its best passage."""
-        cut: list[Preview | None] = [None] * len(self._excerpts)
-        found, best, offsets = self._found, self._best(), self._offsets
-        owners, messages, anchors = found.owners[best], found.messages[best], found.starts[best]
-        bounds = self._boundaries[2 * messages + np.arange(3)[:, None]]
-        firsts = found.starts.searchsorted(np.maximum(anchors - previews.LENGTH, bounds[0]))
-        lasts = found.starts.searchsorted(np.minimum(anchors + previews.LENGTH, bounds[2]))
-        bounds[0] += 1
-        starts, ends = (found.starts - offsets[found.owners]).tolist(), (found.ends - offsets[found.owners]).tolist()
-        first_messages = list(accumulate([len(excerpt.roles) for excerpt in self._excerpts], initial=0))
-        columns = np.array([owners, messages, firsts, best, lasts, *(bounds - offsets[owners])])
-        for owner, message, first, anchor, last, *limits in columns.T.tolist():
-            excerpt, spans = self._excerpts[owner], list(zip(starts[first:last], ends[first:last], strict=True))
-            if (origins := self._scan.origins.get(owner)) is not None:
-                limits, spans = origins[limits].tolist(), list(map(tuple, origins[np.array(spans)].tolist()))
-            readable = self._scan.readable.get(owner) or excerpt.text.decode()
-            text, highlights = previews.cut(readable, limits, spans, anchor - first)
-            position = excerpt.position + message - first_messages[owner]
-            cut[owner] = text, Match(position, fields.ROLE_BY_LETTER[self._letters[message]], highlights)
+        """Cut each excerpt at its best passage, the first of equals. An excerpt that holds no term has none."""
+        scores = self._passage_scores()
+        scores = np.where(self._is_system, scores - scores.max(initial=0) - 1, scores)  # Every session repeats it.
+        spans = list(zip(self._starts.tolist(), self._ends.tolist(), strict=True))
+        lows = self._starts.searchsorted(np.maximum(self._starts - previews.LENGTH, self._message_bounds(0)))
+        highs = self._starts.searchsorted(np.minimum(self._starts + previews.LENGTH, self._message_bounds(2)))
+        cut: list[Preview | None] = []
+        for index, (first, end) in enumerate(pairwise(self._firsts.tolist())):
+            if first == end:
+                cut.append(self._preview_by_matcher(index))
+                continue
+            best = first + scores[first:end].argmax()
+            cut.append(self._preview(index, int(self._messages[best]), spans[lows[best] : highs[best]], spans[best]))
         return cut
 
-    def _best(self) -> Offsets:
-        """Return the occurrence at which each excerpt's best passage starts, the first of equals."""
-        _, _, weights, _, owners, firsts = self._found
-        scores = self.closeness.of_passages(self._offsets) if self.closeness else weights
-        firsts = firsts[:-1][firsts[:-1] < firsts[1:]]
-        highest = np.zeros(len(self._excerpts), scores.dtype)
-        highest[owners[firsts]] = np.maximum.reduceat(scores, firsts)
-        equals: Offsets = (scores == highest[owners]).nonzero()[0]
-        best: Offsets = equals[equals.searchsorted(firsts)]
-        return best
+    def _message_bounds(self, which: int) -> NDArray[np.intp]:
+        bounds: NDArray[np.intp] = self._boundaries[2 * self._messages + which]
+        return bounds
+
+    def _terms_within(self, width: int) -> Scores:
+        """For the text that starts at each occurrence, say how well each term is represented: 0 to nearly 1."""
+        ends = self._starts.searchsorted(np.minimum(self._starts + width, self._message_bounds(2)))
+        return _saturated(self._totals.take(ends, axis=1) - self._totals[:, :-1])
+
+    def _passage_scores(self) -> Scores:
+        """Score the passage that starts at each occurrence by its terms and their rarity."""
+        if len(self._terms) < 2:
+            return np.asarray(self._weights)
+        passages, counts = self._scan.offsets[self._ranked] / PASSAGE, self._totals[:, self._firsts[self._ranked], None]
+        by_term = self._terms_within(previews.CORE_LENGTH) + NEAR_SHARE * self._terms_within(NEAR)
+        scores: Scores = (by_term * np.log1p((passages + 1) / (counts + 1))).sum(axis=0).round(3)
+        return scores
+
+    def _preview_by_matcher(self, index: int) -> Preview | None:
+        """Look for every term, in every reading. The scan skips some of both."""
+        first = self._first_messages[index]
+        held = enumerate(matcher.held(self._all_terms, self._excerpts[index].text), first)
+        message, terms = max(held, key=lambda one: len(one[1]), default=(first, set()))
+        if not terms:
+            return None
+        at, end = self._boundaries[2 * message] + 1, self._boundaries[2 * message + 2]
+        spans = [(int(at + start), int(at + end)) for start, end in matcher.spans(self._scan.decoded[at:end], terms)]
+        return self._preview(index, message, spans, spans[0]) if spans else None
+
+    def _preview(self, index: int, message: int, spans: list[Span], anchor: Span) -> Preview:
+        before, name_end, end = self._boundaries[2 * message : 2 * message + 3].tolist()
+        # The name is shown only where it is what matched.
+        start = before + 1 if spans[0][0] < name_end else name_end + 1
+        text, marks = previews.cut(self._scan.decoded, (start, end), spans, anchor)
+        position = self._excerpts[index].position + message - self._first_messages[index]
+        return Preview(text, position, _ROLES[self._roles[message]], marks)
 
 
-@cache
-def _weights_by_letter(roles: tuple[str, ...]) -> NDArray[np.float64]:
-    weights = np.zeros(128)
-    for role in roles:
-        weights[ord(fields.LETTERS[role])] = fields.weight_of(role) / fields.DIALOGUE_WEIGHT
-    return weights
+def _saturated(counts: NDArray[np.floating]) -> Scores:
+    saturated: Scores = counts / (counts + SATURATION)
+    return saturated
+
+
+def _rarities(counts: NDArray[np.floating]) -> Scores:
+    """Weigh each row of a table of excerpts by how few of them have it."""
+    rarities: Scores = np.log1p((counts.shape[1] + 1) / ((counts > 0).sum(axis=1, keepdims=True) + 0.5))
+    return rarities

@@ -2,6 +2,8 @@
 
 import re
 
+from mappings.decoding import Span
+
 LENGTH = 200
 CORE_LENGTH = 150
 """The stretch whose terms choose the preview. The rest is what leads into it."""
@@ -12,26 +14,17 @@ _AFTER_FIRST_BREAK = re.compile(r"\w*\W")
 _BEFORE_LAST_BREAK = re.compile(r".*(?=\W)", re.DOTALL)
 _BREAK_REACH = 30
 
-Span = tuple[int, int]
 
-
-def cut(text: str, limits: list[int], spans: list[Span], best: int) -> tuple[str, list[Span]]:
-    """Cut around `spans[best]`, and return the highlights too. `limits` are where a message's name starts and ends in
-    the text, and where its content ends."""
-    name_start, name_end, end = limits
-    anchor, anchor_end = spans[best]
-    # The name is shown only where it is what matched.
-    first = start = name_start if spans[0][0] < name_end else name_end + 1
-    stop = end
+def cut(text: str, message: Span, spans: list[Span], anchor: Span) -> tuple[str, list[Span]]:
+    """Cut a message of the text around the anchor. Return that, and where the spans, given in order, lie in it."""
+    start, stop = first, end = message
     if end - first > LENGTH:
-        start = min(anchor - (LENGTH - CORE_LENGTH), end - LENGTH)
-        start = first if start <= first else _break_after(text, start, anchor)
-        stop = max(start + LENGTH, min(anchor_end, start + 2 * LENGTH))
-        stop = end if stop >= end else _break_before(text, stop, anchor_end)
+        start = min(anchor[0] - (LENGTH - CORE_LENGTH), end - LENGTH)
+        start = first if start <= first else _break_after(text, start, anchor[0])
+        stop = max(start + LENGTH, min(anchor[1], start + 2 * LENGTH))
+        stop = end if stop >= end else _break_before(text, stop, anchor[1])
 
     preview = ELLIPSIS if start > first else ""
-    shown = text[start:stop]
-    tidy = shown.isprintable() and "  " not in shown
     highlights: list[Span] = []
     done = start
     for span_start, span_end in spans:
@@ -40,14 +33,13 @@ def cut(text: str, limits: list[int], spans: list[Span], best: int) -> tuple[str
         if span_start <= done and highlights:
             mark = highlights.pop()[0]
         else:
-            lead = text[done:span_start] if tidy else _one_line(text[done:span_start])
+            lead = _one_line(text[done:span_start])
             preview += lead if highlights else lead.lstrip()
             mark = len(preview)
-        found = text[span_start if span_start > done else done : span_end if span_end < stop else stop]
-        preview += found if tidy else _one_line(found)
+        preview += _one_line(text[max(span_start, done) : min(span_end, stop)])
         highlights.append((mark, len(preview)))
         done = span_end
-    preview += (text[done:stop] if tidy else _one_line(text[done:stop])).rstrip()
+    preview += _one_line(text[done:stop]).rstrip()
     return preview + ELLIPSIS if stop < end else preview, highlights
 
 
@@ -66,4 +58,4 @@ def _break_before(text: str, stop: int, earliest: int) -> int:
 
 
 def _one_line(text: str) -> str:
-    return _BLANKS.sub(" ", text.replace("\0", ": "))
+    return text if text.isprintable() and "  " not in text else _BLANKS.sub(" ", text.replace("\0", ": "))

@@ -1,149 +1,161 @@
-"""What `q` means: the terms of a query, and the match modes to try. Nothing here does I/O."""
+"""Turns what was typed into terms, each with the tokens that the index must hold for it. Nothing here does I/O."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import regex
 
 from mappings import analysis
+from mappings.decoding import decode, decode_as_url
+from mappings.languages import LONGEST_WORD, stems
 from mappings.letters import CHINESE_OR_JAPANESE, fold
-from service.search.small_words import SMALL_WORDS
-from service.structs.common import MatchMode
 
-MOST_KEYWORDS = 3
-LONGEST_PHRASE = 32
-"""A longer phrase is required as overlapping stretches of this many words, each of which fits in a part's lap."""
+MOST_LOOKUPS = 7
+SHORT_HASH_LENGTHS = range(7, 13)
+SHORTEST_WORD_WITH_ONE_EDIT = 3
+SHORTEST_WORD_WITH_TWO_EDITS = 6
+MOST_WORDS_WITH_TYPOS = 6
 
-_QUOTED = regex.compile(r'(?<![0-9A-Za-z])["“„”]([^"“„”]*)["”“]')
-_LINE_BREAK = regex.compile("[\n\r\u2028\u2029]")
 _POSSESSIVE = regex.compile(r"(?<=\w)['’ʼ][sS](?=\W*$)")
+_VERSION_MARK = regex.compile(r"^\W*[vV](?=\d+\.\d)")
 _QUESTION_RUN = regex.compile(f"[{CHINESE_OR_JAPANESE}]{{5}}")
 _RUNS_APART = regex.compile(f"({analysis.UNSPACED_RUN.pattern})")
+# English words that say nothing of what a question is about, with the pieces that apostrophes leave.
+_SMALL_WORDS = """
+a an the this that these those some any each every all both either neither no such other another
+i me my mine myself we us our ours you your yours he him his she her hers it its itself they them their theirs
+who whom whose which what when where why how there here
+am is are was were be been being do does did doing have has had having
+can cannot could may might must shall should will would
+about above after against among at before below between by during for from in into of off on onto out over through to
+toward towards under until up upon with within without
+and or nor but so yet if then than as because while whether not very too also just
+s t d m ll re ve don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn
+"""
+SMALL_WORDS = frozenset(_SMALL_WORDS.split())
 
-Words = tuple[str, ...]
+
+class Lookup(NamedTuple):
+    """These tokens at consecutive positions of a field."""
+
+    field: Literal["words", "stems"]
+    tokens: tuple[str, ...]
+    prefix: bool = False
+    """Whether the last token need only start the one in the field."""
 
 
 class Term(NamedTuple):
     kind: Literal["word", "pair", "phrase", "quoted", "prefix"]
-    """A word takes any English ending. A pair is two unspaced characters. A prefix may have words before it."""
-    readings: tuple[Words, ...]
-    """The plain reading, and the others where they differ."""
-    text: str = ""
-    typos: tuple[Words, ...] = ()
-    """For each word of the plain reading, the indexed words that it may stand for, nearest first."""
+    """A word takes any ending. A pair is two unspaced characters. A prefix may have words before it."""
+    text: str
+    """As typed."""
+    words: tuple[str, ...]
+    """Its plain reading."""
+    lookups: tuple[Lookup, ...]
+    """A message holds the term if it holds any of these. The first is for the plain reading."""
+    fuzzy: bool = False
+    """Whether it also matches consecutive written words that are each within `edits` of its own."""
 
     @property
-    def words(self) -> Words:
-        return self.readings[0]
+    def typed(self) -> Lookup | None:
+        """The form that ranks above the term's others, if it has others."""
+        if self.kind == "word":
+            return Lookup("words", self.words) if self.lookups != (Lookup("words", self.words),) else None
+        return self.lookups[0] if len(self.lookups) > 1 else None
 
 
-class Match(NamedTuple):
-    """What a session must hold to match in one mode."""
-
-    mode: MatchMode
-    required: list[Term]
-    optional: list[Term]
-    """One of these is needed, unless something is required."""
-    excluded: list[Term]
-    whole: Words = ()
-    """The query's words in order. Sessions that hold them so rank higher."""
-    hints: tuple[Term, ...] = ()
-    """The single characters of pairs, which only rank."""
-
-    def is_met_by(self, held: set[Term]) -> bool:
-        enough = held.issuperset(self.required) if self.required else not held.isdisjoint(self.optional)
-        return enough and held.isdisjoint(self.excluded)
-
-
-def read_terms(text: str) -> list[Term]:
-    """Operators count only as they were typed, so escapes are decoded after they have been read."""
-    if _LINE_BREAK.search(text.strip()):
-        return list(_plain_terms(text.split(), prefixes=False))
-    terms: list[Term] = []
-    for index, stretch in enumerate(_QUOTED.split(text)):
-        if index % 2 == 0:
-            terms += _plain_terms(stretch.split(), prefixes=True)
-        elif readings := _readings(analysis.readable(stretch)):
-            terms.append(Term("quoted", readings))
-    return terms
+def read_term(chunk: str, *, quoted: bool = False, prefixes: bool = True) -> Term | None:
+    """Read text without spaces, or what stood between quotes. Punctuation alone is no term."""
+    text = decode(chunk) if quoted else _POSSESSIVE.sub("", decode(chunk))
+    plain = analysis.plain_reading(text)
+    if not (words := tuple(analysis.words(plain))):
+        return None
+    # It may be a piece of a URL, without the slash that would show it.
+    readings = [plain, *analysis.line_readings(text), analysis.plain_reading(decode_as_url(text))]
+    written = [tuple(found) for found in map(analysis.words, dict.fromkeys(readings)) if found]
+    if quoted:
+        return _term("quoted", chunk, words, [Lookup("words", found) for found in written])
+    if prefixes and chunk.endswith("*") and not analysis.is_unspaced(words[-1]):
+        starts = [(*found[:-1], found[-1][:LONGEST_WORD]) for found in written]
+        return _term("prefix", chunk, words, [Lookup("words", found, prefix=True) for found in starts])
+    if len(words) == 2 and "".join(words) in analysis.pairs(plain):
+        return _term("pair", chunk, words, [Lookup("stems", ("".join(words),))])
+    lookups = [lookup for found in (*written, *_notations(text)) for lookup in _lookups(found)]
+    return _term("word" if len(words) == 1 else "phrase", chunk, words, lookups)
 
 
-class Plan:
-    """The matches to try, in order, until one finds something. Most searches end with the first."""
-
-    def __init__(self, q: str, exclude: str, asked: Literal["auto", "all", "any"]) -> None:
-        self._terms = terms = read_terms(q)
-        excluded = _distinct(read_terms(exclude)) if exclude else []
-        self._is_question = len(terms) > MOST_KEYWORDS or any(_QUESTION_RUN.search(fold(one.text)) for one in terms)
-        self._falls_back = asked == "auto" and bool(terms) and not self._is_question
-        if asked == "any" or (asked == "auto" and self._is_question):
-            words = _all_words(q)
-            self.first = self._any(excluded, words if len(terms) > 1 or len(words) > 2 else ())
-        else:
-            self.first = Match("all", _stretches(terms), [], excluded, _all_words(q) if len(terms) > 1 else ())
-
-    def __iter__(self) -> Iterator[Match]:
-        yield self.first
-        if self._falls_back:  # No session holds all the terms, so none holds the whole text.
-            yield self.first._replace(mode="fuzzy", whole=())
-            yield self._any(self.first.excluded, ())
-
-    def _any(self, excluded: list[Term], whole: Words) -> Match:
-        loose = [piece for term in self._terms if term.kind != "quoted" for piece in _in_pairs(term)]
-        if self._is_question:
-            loose = [term for term in loose if term.kind == "prefix" or not SMALL_WORDS.issuperset(term.words)] or loose
-        quoted = _stretches(term for term in self._terms if term.kind == "quoted")
-        characters = dict.fromkeys(word for term in loose if term.kind == "pair" for word in term.words)
-        hints = [Term("word", ((character,),)) for character in characters]
-        return Match("any", quoted, _distinct(loose), excluded, whole, tuple(hints))
+def _term(
+    kind: Literal["word", "pair", "phrase", "quoted", "prefix"],
+    text: str,
+    words: tuple[str, ...],
+    lookups: list[Lookup],
+) -> Term:
+    return Term(kind, text, words, tuple(dict.fromkeys(lookups))[:MOST_LOOKUPS])
 
 
-def _all_words(text: str) -> Words:
-    return tuple(analysis.plain_words(analysis.readable(text)))
+def _notations(text: str) -> Iterator[tuple[str, ...]]:
+    if _VERSION_MARK.match(text):
+        yield all_words(_VERSION_MARK.sub("", text))
+    for words in map(analysis.words, analysis.notation_readings(text)):
+        # `S3` in parts would find `it's 3`.
+        if not (len(words[0]) == 1 and words[0].isalpha() and words[1:] and words[1].isdigit()):
+            yield tuple(words)
 
 
-def _plain_terms(chunks: Iterable[str], *, prefixes: bool) -> Iterator[Term]:
-    for typed in chunks:
-        chunk = analysis.readable(typed)
-        if not (readings := _readings(_POSSESSIVE.sub("", chunk))):
-            continue
-        words = readings[0]
-        if prefixes and typed.endswith("*") and not analysis.is_unspaced(words[-1]):
-            yield Term("prefix", readings, chunk)
-        elif len(words) == 2 and "".join(words) in analysis.UNSPACED_RUN.findall(fold(chunk)):
-            yield Term("pair", readings, chunk)
-        else:
-            yield Term("word" if len(words) == 1 else "phrase", readings, chunk)
+def _lookups(words: tuple[str, ...]) -> list[Lookup]:
+    word = words[0]
+    if len(words) > 1 or analysis.is_unspaced(word):
+        return [Lookup("words", words)]
+    if analysis.HASH.fullmatch(word):
+        shorter = [Lookup("words", (word[:length],)) for length in SHORT_HASH_LENGTHS if length < len(word)]
+        return [Lookup("words", words, prefix=True), *shorter]
+    return [Lookup("stems", (stem,)) for stem in stems(word, in_query=True)]
 
 
-def _readings(text: str) -> tuple[Words, ...]:
-    readings = [analysis.plain_words(text), analysis.other_words(text)]
-    if "%" in text:  # It may be a piece of a URL, without the slash that would show it.
-        readings.append(analysis.plain_words(analysis.as_url(text)))
-    return tuple(dict.fromkeys(map(tuple, filter(None, readings)))) if readings[0] else ()
+def all_words(text: str) -> tuple[str, ...]:
+    return tuple(analysis.words(analysis.plain_reading(decode(text))))
 
 
-def _in_pairs(term: Term) -> Iterator[Term]:
-    """Take a term apart at its unspaced runs, and those into pairs of characters."""
-    if term.kind == "pair" or not analysis.UNSPACED_RUN.search(term.text):
-        yield term
-        return
-    for index, piece in enumerate(_RUNS_APART.split(term.text)):
-        chunks = [piece] if index % 2 == 0 else analysis.pairs(fold(piece).replace(" ", "")).split() or [piece]
-        yield from _plain_terms(chunks, prefixes=term.kind == "prefix")
+def in_pairs(term: Term) -> list[Term]:
+    """Take a term apart at its unspaced runs, and those into overlapping pairs of characters."""
+    text = decode(term.text)
+    if term.kind in ("pair", "quoted") or not analysis.UNSPACED_RUN.search(text):
+        return [term]
+    chunks: list[str] = []
+    for index, piece in enumerate(_RUNS_APART.split(text)):
+        chunks += (index % 2 and list(filter(None, analysis.pairs(piece)))) or [piece]
+    return list(filter(None, (read_term(chunk, prefixes=term.kind == "prefix") for chunk in chunks)))
 
 
-def _stretches(terms: Iterable[Term]) -> list[Term]:
-    stretches = []
-    for term in terms:
-        words = term.words
-        if len(words) > LONGEST_PHRASE:
-            starts = range(0, len(words) - LONGEST_PHRASE, LONGEST_PHRASE // 2)
-            stretches += [Term("quoted", (words[start : start + LONGEST_PHRASE],)) for start in starts]
-            term = term._replace(readings=(words[-LONGEST_PHRASE:],))
-        stretches.append(term)
-    return _distinct(stretches)
+def characters(term: Term) -> list[Term]:
+    """Return the single characters of a pair, which help to rank. Other terms have none."""
+    return list(filter(None, map(read_term, term.words))) if term.kind == "pair" else []
 
 
-def _distinct(terms: Iterable[Term]) -> list[Term]:
-    return list({(term.kind, term.readings): term for term in terms}.values())
+def is_small(term: Term) -> bool:
+    return term.kind not in ("prefix", "quoted") and SMALL_WORDS.issuperset(term.words)
+
+
+def is_question_run(term: Term) -> bool:
+    """Say whether the term is so long a run of Chinese or Japanese that it is a question, not a keyword."""
+    return term.kind != "quoted" and _QUESTION_RUN.search(fold(decode(term.text))) is not None
+
+
+def allows_typos(term: Term) -> bool:
+    return (
+        term.kind in ("word", "phrase")
+        and len(term.words) <= MOST_WORDS_WITH_TYPOS
+        and any(map(edits, term.words))
+        and not any(character.isdigit() for character in "".join(term.words))
+    )
+
+
+def edits(word: str) -> int:
+    """Return how many typos a word may have: letters added, dropped, changed, or swapped with the next."""
+    if len(word) > LONGEST_WORD or word[0] == "." or word[-1] in "+#":
+        return 0
+    return (len(word) >= SHORTEST_WORD_WITH_ONE_EDIT) + (len(word) >= SHORTEST_WORD_WITH_TWO_EDITS)
+
+
+def with_typos(term: Term) -> Term:
+    return term._replace(fuzzy=True)
