@@ -1,1 +1,1 @@
-"""Ranked search with exact paging. `pages` is the entry; docs/architecture.md has the whole path."""
+"""Ranked search with exact paging. `listing` is the entry, and docs/architecture.md has the whole path."""

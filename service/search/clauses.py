@@ -1,115 +1,203 @@
-"""The engine clause for one term: it matches the documents that hold the term in one of the sources searched."""
+"""The engine clauses for terms: those that decide which documents match, and those that score them. No I/O."""
 
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from math import prod
 
-from mappings import analysis, fields
-from mappings.index import ALTERNATIVES
-from service.engine import Json
-from service.search.terms import Term, Words
+from mappings import fields
+from mappings.fields import FieldGroup
+from mappings.tokens import MESSAGE_START
+from service.search import terms
+from service.search.language import Group
+from service.search.request import Messages, Search
+from service.search.terms import Lookup, Term
+from service.storage.engine import Json
+
+LONGEST_PHRASE = 32
+"""In words. So many fit in the overlap of two pieces of a message. A longer phrase is checked against the text."""
+MOST_CLAUSES = 900
+"""The engine allows 1,024 in a query, some of which go to access and the filters."""
+_MOST_EXPANSIONS = 1_000
+_MOST_COMBINATIONS = 64
 
 TYPED_FORM_BOOST = 0.5
-PHRASE_BOOSTS = {"tool": 0.5, "system": 0.5}
-RANKED_TYPOS = 16
-RANKED_EXPANSIONS = 8
-_WORDS_WITH_PREFIX = 6
-_EVERY_EXPANSION = 2**31 - 1
+GROUP_BOOSTS = {fields.BACKGROUND: 0.5}
+TYPO_DISCOUNT = 0.25
+"""How much a near spelling counts for each edit."""
+
+Spellings = Mapping[Term, Mapping[tuple[str, ...], float]]
+"""For a term that allows typos: spellings that the caller's sessions hold, each with its weight."""
 
 
-class Sources(NamedTuple):
-    """The fields in which a project has the text of the sources searched."""
-
-    words: dict[str, float]
-    """Each with its boost."""
-    stems: list[str]
-    forms: list[str]
-    own_stems: list[str]
-    """Where a word that is its own stem may stand, in place of `stems`."""
-
-
-@cache
-def locate(shelf: fields.Shelf, sources: tuple[str, ...]) -> Sources:
-    words = {shelf.words(source): PHRASE_BOOSTS.get(source, 1) for source in sources}
-    if sources == fields.ROLES:
-        return Sources(words, [shelf.stems()], [shelf.forms()], [])
-    own_stems = [shelf.words(source) for source in sources if source in fields.ROLES]
-    return Sources(words, list(map(shelf.stems, sources)), list(words), own_stems)
-
-
-def either(clauses: list[Json]) -> Json:
-    """Match any clause, and score by the best."""
-    return clauses[0] if len(clauses) == 1 else {"dis_max": {"queries": clauses}}
-
-
-def any_of(clauses: list[Json]) -> Json:
+def any_of(clauses: Sequence[Json]) -> Json:
     """Match any clause, and add their scores up."""
-    return clauses[0] if len(clauses) == 1 else {"bool": {"should": clauses}}
+    return clauses[0] if len(clauses) == 1 else {"bool": {"should": clauses, "minimum_should_match": 1}}
+
+
+def all_of(clauses: Sequence[Json]) -> Json:
+    return clauses[0] if len(clauses) == 1 else {"bool": {"must": clauses}}
 
 
 def constant(clause: Json, score: float) -> Json:
     return {"constant_score": {"filter": clause, "boost": score}}
 
 
-def term_clause(term: Term, sources: Sources) -> Json:
-    clauses = [_reading(term, words, sources) for words in term.readings]
-    if term.typos:
-        clauses.append(_typos(term.typos, sources))
-    return either(clauses)
+def _best_of(clauses: Sequence[Json]) -> Json:
+    return clauses[0] if len(clauses) == 1 else {"dis_max": {"queries": clauses}}
 
 
-def phrase(words: Words, sources: Sources, analyzer: str = "whitespace") -> Json:
-    asked = {"query": " ".join(words), "analyzer": analyzer}
-    return either([{"match_phrase": {field: asked | {"boost": boost}}} for field, boost in sources.words.items()])
+def holding(search: Search, groups: Sequence[Group]) -> Json:
+    """Match the documents in which one of the messages searched holds a term of each group."""
+    clauses = []
+    for where in search.field_groups:
+        markers = _markers(search.messages, where)
+        if len(groups) == 1 and not markers:
+            clauses += [clause for term in groups[0] for clause in _anywhere(term, where)]
+            continue
+        rules = [*markers, *(_either([r for term in group for r in _rules(term, where)]) for group in groups)]
+        in_one_message = {"not_containing": {"match": {"query": MESSAGE_START}}}
+        rule = {"all_of": {"intervals": rules, "filter": in_one_message}} if len(rules) > 1 else None
+        clauses.append({"intervals": {where.words: rule or (rules or [{"match": {"query": MESSAGE_START}}])[0]}})
+    return any_of(clauses)
 
 
-def _reading(term: Term, words: Words, sources: Sources) -> Json:
-    if term.kind == "prefix":
-        return _prefix(words[0], sources) if len(words) == 1 else _phrase_and_prefix(words, sources)
-    if len(words) > 1 and term.kind != "pair":
-        return phrase(words, sources)
-    word = "".join(words)
-    stem = analysis.stem(word)
-    stems = sources.stems + (sources.own_stems if sources.own_stems and analysis.stem(stem) == stem else [])
-    if term.kind == "pair" or not analysis.has_endings(word):
-        return _term(stems, stem, 1 + TYPED_FORM_BOOST)
-    if term.kind != "word":
-        return _term(sources.forms, word, 1 + TYPED_FORM_BOOST)
-    typed = _term(sources.forms, word, TYPED_FORM_BOOST)
-    return {"bool": {"must": _term(stems, stem, 1), "should": typed}}
+def possibly_holding(search: Search, term: Term) -> Json:
+    """Match every document that holds a term, and perhaps others, whatever the term's length and expansions."""
+    return any_of([all_of(list(_pieces(term, one, where))) for where in search.field_groups for one in term.lookups])
 
 
-def _term(names: list[str], value: str, boost: float) -> Json:
-    return any_of([{"term": {field: {"value": value, "boost": boost}}} for field in names])
+def is_long(term: Term) -> bool:
+    return any(len(lookup.tokens) > LONGEST_PHRASE for lookup in term.lookups)
 
 
-def _prefix(start: str, sources: Sources) -> Json:
-    """Match every expansion, however many other projects add, and rank by the first few."""
-    asked = {"value": start[: analysis.LONGEST_WORD]}
-    every = any_of([{"prefix": {field: asked}} for field in sources.forms])
-    if len(sources.forms) > 1:
-        return every
-    ranking = {"prefix": {sources.forms[0]: asked | {"rewrite": f"top_terms_blended_freqs_{RANKED_EXPANSIONS}"}}}
-    return {"bool": {"must": every, "should": {"bool": {"must": ranking, "boost": 1 / RANKED_EXPANSIONS}}}}
+def expands(term: Term) -> bool:
+    return term.fuzzy or any(lookup.prefix for lookup in term.lookups)
 
 
-def _phrase_and_prefix(words: Words, sources: Sources) -> Json:
-    """Each word before a prefix counts against the engine's limit on clauses, so a plain phrase checks them all.
+def count_clauses(search: Search, group: Group) -> int:
+    """Return the most that a group can count towards `MOST_CLAUSES`."""
+    markers = 5 + len(search.messages.tools) if search.messages.is_narrowed or search.within_message else 0
+    leaves = sum(
+        min(len(lookup.tokens), LONGEST_PHRASE) if markers or expands(term) or is_long(term) else 1
+        for term in group
+        for lookup in (*term.lookups, *term.lookups[: term.fuzzy])
+    )
+    return len(search.field_groups) * (leaves + markers)
 
-    That one alone scores. The other would add up the rarities of all its expansions, and so reach a score's flags.
-    """
-    asked = {"query": " ".join(words[-_WORDS_WITH_PREFIX:]), "max_expansions": _EVERY_EXPANSION}
-    ending = either([{"match_phrase_prefix": {field: asked}} for field in sources.words])
-    return {"bool": {"must": phrase(words[:-1], sources), "filter": ending}}
+
+def fit_one_message(search: Search, groups: Sequence[Group]) -> bool:
+    """Say whether the engine can look for these groups together. It tries each combination of their phrases."""
+    ways = (1 + sum(len(one.tokens) > 1 for term in group for one in term.lookups) for group in groups)
+    return prod(ways) <= _MOST_COMBINATIONS and sum(count_clauses(search, one) for one in groups) <= MOST_CLAUSES
 
 
-def _typos(typos: tuple[Words, ...], sources: Sources) -> Json:
-    if len(typos) > 1:
-        # The engine adds up the rarities of all the spellings, and this makes that a mean.
-        mean = len(typos) / sum(map(len, typos))
-        return {"bool": {"must": phrase(tuple(map("|".join, typos)), sources, ALTERNATIVES), "boost": mean}}
-    # Only the spellings themselves match. Their stems would let a word that the caller may not read widen the search.
-    # As alternatives they share one rarity, so a rare misspelling does not outrank the word that was meant.
-    nearest = {"query": "|".join(typos[0][:RANKED_TYPOS]), "analyzer": ALTERNATIVES}
-    ranked: list[Json] = [{"match": {field: nearest}} for field in sources.forms]
-    others = typos[0][RANKED_TYPOS:]
-    return any_of(ranked + [{"terms": {field: others, "boost": 0.01}} for field in sources.forms if others])
+def scoring(search: Search, term: Term, weight: float, spellings: Spellings) -> list[Json]:
+    """Return clauses of which a document that holds the term matches some. Their scores add up to its relevance."""
+    clauses = []
+    for where in search.field_groups:
+        boost = weight * GROUP_BOOSTS.get(where, 1)
+        exact = [one for one in term.lookups if not one.prefix and len(one.tokens) <= LONGEST_PHRASE]
+        if exact:
+            share = 1 if term.typed else 1 + TYPED_FORM_BOOST
+            clauses.append(_best_of([_scored(lookup, where, boost * share) for lookup in exact]))
+        if term.typed:
+            clauses.append(_scored(term.typed, where, boost * TYPED_FORM_BOOST))
+        for words, share in spellings.get(term, {}).items():
+            clauses.append(_scored(Lookup("words", words), where, boost * share))
+    # Which words a prefix or a typo expands to depends on text that the caller may not read, so all score alike.
+    if is_long(term) or (expands(term) and term not in spellings):
+        clauses.append(constant(possibly_holding(search, term), weight * TYPO_DISCOUNT**2))
+    return clauses
+
+
+def phrase_windows(search: Search, term: Term, most: int) -> list[Json]:
+    """Return clauses for a phrase, or for evenly spaced stretches of a long one, in any of its readings."""
+    stretches = zip(*(_windows(lookup.tokens, most) for lookup in term.lookups), strict=False)
+    return [
+        any_of([_exactly(Lookup("words", words), where) for where in search.field_groups for words in {*readings}])
+        for readings in stretches
+    ]
+
+
+def _windows(words: tuple[str, ...], most: int) -> list[tuple[str, ...]]:
+    if len(words) <= LONGEST_PHRASE:
+        return [words]
+    size = LONGEST_PHRASE // 2
+    return [words[start : start + size] for start in ((len(words) - size) * n // (most - 1) for n in range(most))]
+
+
+def _field(lookup: Lookup, where: FieldGroup) -> str:
+    return where.stems if lookup.field == "stems" else where.words
+
+
+def _exactly(lookup: Lookup, where: FieldGroup, **options: float) -> Json:
+    if len(lookup.tokens) == 1:
+        return {"term": {_field(lookup, where): {"value": lookup.tokens[0], **options}}}
+    return {"match_phrase": {_field(lookup, where): {"query": " ".join(lookup.tokens), **options}}}
+
+
+def _scored(lookup: Lookup, where: FieldGroup, boost: float) -> Json:
+    """The engine scores a phrase once for each of its words."""
+    return _exactly(lookup, where, boost=boost / len(lookup.tokens))
+
+
+def _anywhere(term: Term, where: FieldGroup) -> Iterator[Json]:
+    if expands(term) and any(len(lookup.tokens) > 1 for lookup in term.lookups):
+        yield {"intervals": {where.words: _either(_rules(term, where))}}
+    else:
+        yield from (clause for lookup in term.lookups for clause in _pieces(term, lookup, where))
+
+
+def _pieces(term: Term, lookup: Lookup, where: FieldGroup) -> Iterator[Json]:
+    """Yield clauses that a document must all match to hold the lookup. For one word or a short phrase, that is all."""
+    tokens = lookup.tokens
+    if term.fuzzy and lookup is term.lookups[0]:
+        near = all_of([_near(word, where) for word in term.words])
+        yield any_of([near, _exactly(lookup, where)])
+        return
+    if lookup.prefix:
+        yield {"prefix": {_field(lookup, where): tokens[-1]}}
+    if lead := tokens[: len(tokens) - lookup.prefix]:
+        yield from (_exactly(Lookup(lookup.field, words), where) for words in dict.fromkeys(_windows(lead, 3)))
+
+
+def _near(word: str, where: FieldGroup) -> Json:
+    # Unlike the default, this rewrite follows every near spelling, and in constant memory.
+    return {"fuzzy": {where.words: {"value": word, "fuzziness": terms.edits(word), "rewrite": "constant_score"}}}
+
+
+def _rules(term: Term, where: FieldGroup) -> list[Json]:
+    """Return the `intervals` rules of which a term needs one. They can raise `TooManyExpansions`."""
+    rules = []
+    for lookup in term.lookups:
+        field, lead = {"use_field": _field(lookup, where)}, lookup.tokens[: len(lookup.tokens) - lookup.prefix]
+        steps: list[Json] = [{"match": {"query": " ".join(lead), "max_gaps": 0, "ordered": True} | field}] * bool(lead)
+        if lookup.prefix:
+            steps.append({"wildcard": {"pattern": lookup.tokens[-1] + "*", "max_expansions": _MOST_EXPANSIONS} | field})
+        rules.append(_in_a_row(steps))
+    if term.fuzzy:
+        rules.append(_in_a_row([_near_rule(word) for word in term.words]))
+    return rules
+
+
+def _near_rule(word: str) -> Json:
+    edits = terms.edits(word)
+    return {"fuzzy": {"term": word, "fuzziness": edits}} if edits else {"match": {"query": word}}
+
+
+def _in_a_row(rules: list[Json]) -> Json:
+    return rules[0] if len(rules) == 1 else {"all_of": {"intervals": rules, "max_gaps": 0, "ordered": True}}
+
+
+def _either(rules: list[Json]) -> Json:
+    return rules[0] if len(rules) == 1 else {"any_of": {"intervals": rules}}
+
+
+def _markers(searched: Messages, where: FieldGroup) -> list[Json]:
+    """Return rules for the tokens that stand at the start of a message that is searched."""
+    roles = [role for role, group in fields.GROUP_BY_ROLE.items() if group == where]
+    choices = [
+        [fields.role_token(role) for role in roles if role in searched.roles] * (not {*roles} <= {*searched.roles}),
+        [fields.tool_token(name) for name in searched.tools],
+        [fields.ERROR_TOKEN] * searched.errors_only,
+    ]
+    return [_either([{"match": {"query": token}} for token in tokens]) for tokens in choices if tokens]
