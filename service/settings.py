@@ -45,6 +45,16 @@ class Settings(BaseSettings):
     replicas: NonNegativeInt = 0
     languages: Words = ("english",)
 
+    meaning: bool = True
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_url: Annotated[str, like(r"(?i:https?)://\S+", "a URL such as http://HOST:11434/v1")] | None = Field(
+        None, repr=False
+    )
+    embedding_key: Annotated[str, like("[!-~]+", "a key without spaces")] | None = Field(None, repr=False)
+    embedding_english_only: bool | None = None
+    embedding_query_prefix: str = ""
+    embedding_passage_prefix: str = ""
+
     public_url: str | None = None
     history_limit: PositiveInt = 100
     concurrent_searches: PositiveInt = 64

@@ -131,6 +131,7 @@ class SessionQuery(Selection):
     """The parameters of the feed and of a search."""
 
     sort: Literal["relevance", "recent"] | None = None
+    meaning: bool = Field(True, description="False orders a question by its words alone")
     limit: PageSize = 50
     cursor: str | None = Field(None, description="The previous page's nextCursor")
 
