@@ -19,16 +19,17 @@ OPENING: Final = FieldGroup("opening_words", "opening_stems")
 
 GROUP_BY_ROLE: Final = {"user": DIALOGUE, "assistant": DIALOGUE, "tool": BACKGROUND, "system": BACKGROUND}
 
-ERROR_TOKEN: Final = "@error"
+# Each of these tokens is three edits from any word, so that no typo matches it.
+ERROR_TOKEN: Final = "@@@error"
 
 
 def role_token(role: str) -> str:
-    return f"@{role}"
+    return f"@@@{role}"
 
 
 def tool_token(name: str) -> str:
     """A digest, because a name may hold spaces and be longer than a token."""
-    return "@" + hashlib.blake2b(name.encode(), digest_size=10).hexdigest()
+    return "@@@" + hashlib.blake2b(name.encode(), digest_size=10).hexdigest()
 
 
 # Each document has one of these five, which says what it is and holds its project's number.
