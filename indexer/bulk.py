@@ -1,143 +1,143 @@
-"""Sends one project's documents to one generation.
-
-A project lives on one shard, so with one request in flight, documents arrive in the order given. The next request is
-built meanwhile.
-"""
+"""Writes documents to a generation. Several batches are under way at once: loading, in analysis, or in the engine."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
+import os
+from collections.abc import Callable, Sequence
 
-import msgspec
+from anyio import CapacityLimiter, to_process
+from opensearchpy.helpers import async_streaming_bulk
+from sqlalchemy.dialects.postgresql import insert
 
-from indexer import documents
-from indexer.documents import Document
+from indexer import analyze, documents
+from indexer.analyze import Document
+from indexer.documents import EVERYTHING, Batch
+from indexer.generations import Generation
+from indexer.tasks import task_group
 from mappings import fields
-from service.engine import IndexMissing, Json, Overloaded, outlasting
-from service.errors import Unavailable
 from service.logs import log
-from service.stores import Stores
+from service.storage.engine import Json, explain, explained, retry_while_overloaded
+from service.storage.stores import Stores
+from service.storage.tables import refusals
 
-REQUEST_BYTES = 4 * 1024 * 1024
-UNORDERED_IN_FLIGHT = 2
-_DOCUMENTS_AT_A_STRETCH = 16
-_PATIENCE = 12
+WORKERS = min(max((os.cpu_count() or 1) - 1, 1), 6)
+"""Processes that analyze text. They start as they are needed."""
+BATCHES_UNDER_WAY = WORKERS + 3
+SMALL_BATCH_SIZE = 64 * 1024
+"""A batch this small is analyzed in this process, and waits for no large one."""
+
 _NEWER_ALREADY = "version_conflict_engine_exception"
 _REFUSALS = {"mapper_parsing_exception", "illegal_argument_exception", "strict_dynamic_mapping_exception"}
 
-_ACTION = b'{"index":{"_id":"%s","version":%d,"version_type":"external_gte"}}\n'
-_encode = msgspec.json.Encoder().encode
 
+class Writer:
+    """Projects share its workers. Each queues one batch at a time, so they take turns however much each has."""
 
-class Body:
-    """A bulk request. It is kept in pieces, so that each is copied once."""
+    def __init__(self, stores: Stores) -> None:
+        self.stores = stores
+        self._slots = asyncio.Semaphore(BATCHES_UNDER_WAY)
+        self._workers = CapacityLimiter(WORKERS)
 
-    def __init__(self, project: int) -> None:
-        self._project = project
-        self._pieces: list[bytes | memoryview] = []
-        self.size = 0
-        self.held: list[tuple[int, int]] = []
-        """Each document's slot and version."""
+    async def write(
+        self,
+        generation: Generation,
+        project: int,
+        numbers: Sequence[int],
+        since: int = 0,
+        through: int = EVERYTHING,
+        report: Callable[[int], None] = lambda number: None,
+    ) -> None:
+        """Index what a span of sequences changed in these sessions. It is searchable after the next refresh."""
+        async with task_group() as tasks:
+            async for batch in documents.plan(self.stores.db, project, numbers, since, through):
+                if batch.size <= SMALL_BATCH_SIZE:
+                    await self._write_batch(generation, project, batch)
+                else:
+                    await self._slots.acquire()
+                    writing = tasks.create_task(self._write_batch(generation, project, batch))
+                    writing.add_done_callback(lambda _: self._slots.release())
+                report(batch.numbers[-1])
 
-    def add(self, document: Document) -> None:
-        """A document's version keeps a stale writer from replacing a newer one."""
-        slot, version, described = document.slot, document.version, document.fields
-        described[fields.SLOT], described[fields.SEQUENCE] = slot, version
-        described[fields.NUMBER] = fields.number_in(slot)
-        start = _ACTION % (documents.document_id(self._project, slot).encode(), version) + _encode(described)[:-1]
-        self._pieces += start, document.text, b"}\n"  # The text's fields go before the closing brace.
-        self.size += len(start) + len(document.text)
-        self.held.append((slot, version))
+    async def _write_batch(self, generation: Generation, project: int, batch: Batch) -> None:
+        loaded = await documents.load(self.stores.db, project, batch)
+        sources = None
+        if batch.size > SMALL_BATCH_SIZE:
+            languages = self.stores.settings.languages
+            sources = await to_process.run_sync(analyze.as_json, loaded, languages, limiter=self._workers)
+        await self.send(generation, project, loaded, sources)
 
-    def take(self) -> bytes:
-        pieces, self._pieces = self._pieces, []
-        return b"".join(pieces)
+    async def send(
+        self,
+        generation: Generation,
+        project: int,
+        sent: Sequence[Document],
+        sources: Sequence[str] | None = None,
+        *,
+        refresh: bool = False,
+    ) -> None:
+        """Send documents in one request. Those of one shard are indexed in the order given."""
+        sources = sources or analyze.as_json(sent, self.stores.settings.languages)
+        by_id = {document_id(project, document): document for document in sent}
+        actions = [(_action(generation, project, one), source) for one, source in zip(sent, sources, strict=True)]
+        failures = await retry_while_overloaded(lambda: self._request(generation, actions, refresh))
+        refused = {name: cause for name, cause in failures.items() if cause != _NEWER_ALREADY}
+        if refused:
+            stand_ins = [await self._refuse(generation, project, by_id[name], refused[name]) for name in refused]
+            await self.send(generation, project, stand_ins)
+        if refresh and failures:  # A request that changes nothing on a shard does not refresh it.
+            await self.stores.engine.refresh(generation.name)
 
+    async def _request(self, generation: Generation, actions: list[tuple[Json, str]], refresh: bool) -> dict[str, str]:
+        """Return the kind of error, by id, for each document that is outdated or that the engine will never take."""
+        results = async_streaming_bulk(
+            self.stores.engine.client,
+            actions,
+            chunk_size=len(actions) + 1,
+            expand_action_callback=lambda action: action,
+            raise_on_error=False,
+            yield_ok=False,
+            index=generation.name,
+            require_alias=True,  # Otherwise a write to a lost index would create one, with a guessed mapping.
+            refresh=refresh,
+            filter_path="items.*._id,items.*.status,items.*.error",
+            request_timeout=self.stores.engine.write_seconds,
+        )
+        with explained():
+            failures = [result["index"] async for _, result in results]
+        for failure in failures:
+            if failure["error"]["type"] not in (_NEWER_ALREADY, *_REFUSALS):
+                raise explain(failure["status"], failure)
+        return {failure["_id"]: failure["error"]["type"] for failure in failures}
 
-class Bulk:
-    def __init__(self, stores: Stores, generation: str, project: int, most_in_flight: int) -> None:
-        self._stores, self._generation, self._project = stores, generation, project
-        self._body = Body(project)
-        self._most_in_flight = most_in_flight
-        self.in_flight: set[asyncio.Task[None]] = set()
+    async def _refuse(self, generation: Generation, project: int, document: Document, cause: str) -> Document:
+        """Note a refusal, and return a tombstone: an older document must not stay, with access that no longer holds."""
+        if fields.AUDIENCE not in document.source:
+            raise explain(None, {"error": {"type": cause}})
+        log.error("document refused", project=project, number=document.number, cause=cause)
+        row = (generation.name, project, document.number, cause)
+        await self.stores.db.fetch(insert(refusals).values(row).on_conflict_do_nothing())
+        part = document.source[fields.PART]
+        return documents.tombstone(project, document.number, document.name, document.version, part)
 
-    async def add(self, document: Document) -> None:
-        self._body.add(document)
-        if self._body.size >= REQUEST_BYTES:
-            await self._dispatch()
-        if len(self._body.held) % _DOCUMENTS_AT_A_STRETCH == 0:
-            await asyncio.sleep(0)  # Lets the request in flight, and other projects, move on.
-
-    async def finish(self) -> None:
-        """Return once everything added is searchable."""
-        was_large = bool(self.in_flight)
-        await self._wait(0)
-        if was_large and self._most_in_flight > 1:
-            # A refresh writes out one buffer after another, unless a request comes meanwhile and takes one over.
-            self.in_flight.add(asyncio.create_task(outlasting(self._refresh)))
-        await self._send(self._body.take(), self._body.held, refresh=True)
-        await self._wait(0)
-
-    async def _refresh(self) -> None:
-        await self._stores.engine.request("POST", f"{self._generation}/_refresh", patience=_PATIENCE)
-
-    async def _dispatch(self) -> None:
-        await self._wait(self._most_in_flight - 1)
-        self.in_flight.add(asyncio.create_task(self._send(self._body.take(), self._body.held, refresh=False)))
-        self._body = Body(self._project)
-
-    async def _wait(self, left_in_flight: int) -> None:
-        while len(self.in_flight) > left_in_flight:
-            done, _ = await asyncio.wait(self.in_flight, return_when=asyncio.FIRST_COMPLETED)
-            for request in done:
-                self.in_flight.remove(request)
-                request.result()
-
-    async def _send(self, body: bytes, held: list[tuple[int, int]], *, refresh: bool) -> None:
-        await outlasting(partial(self._send_once, body, held, refresh=refresh))
-
-    async def _send_once(self, body: bytes, held: list[tuple[int, int]], *, refresh: bool) -> None:
-        # Without require_alias, a write to a lost index would create one with a guessed mapping.
-        options = f"routing={self._project}&require_alias=true&filter_path=errors,items.*.error.type,items.*.status"
-        answer: Json = {"errors": False}
-        if body:
-            path = f"{self._generation}/_bulk?{options}&refresh={str(refresh).lower()}"
-            answer = await self._stores.engine.request("POST", path, body, patience=_PATIENCE)
-        if answer["errors"]:
-            if any(item["index"]["status"] == 429 for item in answer["items"]):
-                raise Overloaded("OpenSearch is too busy to take more documents. Try again shortly.")
-            await self._handle_errors([item["index"].get("error", {}).get("type") for item in answer["items"]], held)
-        if refresh and (answer["errors"] or not body):  # A request that changed nothing refreshes nothing.
-            await self._refresh()
-
-    async def _handle_errors(self, causes: list[str | None], held: list[tuple[int, int]]) -> None:
-        failed = [(cause, *one) for cause, one in zip(causes, held, strict=True) if cause not in (None, _NEWER_ALREADY)]
-        stand_ins = Body(self._project)
-        for cause, slot, version in failed:
-            if cause == "index_not_found_exception":
-                raise IndexMissing("The index is gone.")
-            if cause not in _REFUSALS or version < 0:
-                raise Unavailable(f"OpenSearch did not take a document ({cause}).")
-            log.error("document refused", project=self._project, number=fields.number_in(slot), cause=cause)
-            await self._stores.db.fetch(
-                "INSERT INTO refusals VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-                *(self._generation, self._project, fields.number_in(slot), cause),
+    async def delete(self, generation: Generation, query: Json) -> None:
+        """The engine deletes only what it has refreshed, and a failed turn leaves documents that it has not."""
+        engine = self.stores.engine
+        await engine.refresh(generation.name)
+        with explained():
+            await engine.client.delete_by_query(
+                index=generation.name,
+                body={"query": query},
+                conflicts="proceed",
+                refresh=True,
+                request_timeout=5 * engine.write_seconds,
             )
-            # The project moves on without it. An older document must not stay, with access that no longer holds.
-            stand_ins.add(documents.tombstone(self._project, slot, version))
-        if stand_ins.held:
-            await self._send(stand_ins.take(), [(slot, -1) for _, slot, _ in failed], refresh=False)
 
 
-@asynccontextmanager
-async def sending(stores: Stores, generation: str, project: int, *, in_order: bool = True) -> AsyncIterator[Bulk]:
-    """Yield a `Bulk`. When the block has ended without an error, all that was added is searchable."""
-    bulk = Bulk(stores, generation, project, 1 if in_order else UNORDERED_IN_FLIGHT)
-    try:
-        yield bulk
-        await bulk.finish()
-    finally:
-        for request in bulk.in_flight:
-            request.cancel()
-        await asyncio.gather(*bulk.in_flight, return_exceptions=True)
+def document_id(project: int, document: Document) -> str:
+    return f"{project}.{document.number}.{document.name}"
+
+
+def _action(generation: Generation, project: int, document: Document) -> Json:
+    """A session's documents share a shard. Their versions keep a stale writer from replacing newer ones."""
+    routing = generation.routing(project, document.number) if document.number else generation.routings[document.name]
+    version = {"version": document.version, "version_type": "external_gte"}
+    return {"index": {"_id": document_id(project, document), "routing": routing, **version}}

@@ -1,175 +1,211 @@
-"""Builds a session's documents. Following the log, rebuilding and repairing all go through `produce`.
+"""Says which documents a session has, and loads them. Following, rebuilding and repairing all come through here.
 
 A session that fits in one part is a single head. A longer one has its text in part documents, so an append rewrites
-only the last of them, and a change of status or access rewrites them all. A deleted session leaves tombstones, since
-the engine soon forgets the version of a deletion.
+only the last of them, and a change of access or of a filter's value rewrites them all. A deleted session leaves
+tombstones, since the engine soon forgets the version of a deletion.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-import msgspec
-from asyncpg import Record
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    FromClause,
+    Integer,
+    Text,
+    bindparam,
+    case,
+    cast,
+    exists,
+    func,
+    literal_column,
+    select,
+    true,
+    tuple_,
+)
 
+from indexer.analyze import Document
 from mappings import fields
-from mappings.markers import Marker
-from mappings.text import Text, text_fields
-from service import access
-from service.database import Database
-from service.engine import Json
-from service.log.blocks import PART_BYTES, Excerpt, excerpt_of
+from mappings.index import Marker
+from service.access.rules import audience
+from service.sessions.filters import INDEX_FIELDS, index_values
+from service.storage.database import Database, Row
+from service.storage.engine import Json
+from service.storage.parts import ROLE_LETTER, excerpt
+from service.storage.tables import changes, messages, parts, sessions
 
-SESSIONS_PER_QUERY = 500
-TEXT_BYTES_PER_QUERY = 2 * 1024 * 1024
-SHORTEST_PART = PART_BYTES // 11
-"""In words. Without this, the short last part of a long session would score like a short session."""
+BATCH_SIZE = 1024 * 1024
+"""In characters, of text and of lists such as the readers."""
+BATCH_DOCUMENTS = 500
 EVERYTHING = 2**63 - 1
+HEAD = 0
+"""The name of a session's head. A part's name is its key."""
+
+PROJECT = bindparam("project", type_=Integer)
+_SINCE, _THROUGH = bindparam("since", type_=BigInteger), bindparam("through", type_=BigInteger)
+_ONE = literal_column("1", Integer)  # A lateral subquery with this limit is planned as a look-up for each row.
+_COLUMNS = dict.fromkeys(
+    (
+        *("number", "state", "status", "shared", "owner", "readers", "title", "tools", "last_activity_at"),
+        *("sequence", "filters_sequence", "opening_position", "part_count", *INDEX_FIELDS),
+    )
+)
 
 
-class _Session(msgspec.Struct, gc=False):
-    """What documents need of a session's row, and the first and the last of its parts that changed in the span."""
+@dataclass
+class Batch:
+    """Parts to load at once. `FIRST_PART` brings its session's head along, and `NO_PART` is the head alone."""
 
-    project: int
-    number: int
-    chat_session_id: str
-    owner: str
-    state: str
-    shared: bool
-    readers: list[str]
-    status: str
-    source_type: str
-    title: str | None
-    model_id: str | None
-    parent_ids: list[str] | None
-    started_at: int
-    last_activity_at: int
-    sequence: int
-    audience_sequence: int
-    opening_position: int | None
-    last_part: int
-    last_part_size: int
-    first_changed: int
-    last_changed: int
+    numbers: list[int] = field(default_factory=list)
+    keys: list[int] = field(default_factory=list)
+    size: int = 0
 
 
-_LAST_PART_BY = """(
-    SELECT part FROM blocks WHERE project = $1 AND number = s.number AND sequence <= {}
-    ORDER BY position DESC, part DESC LIMIT 1
-)"""
-_SESSIONS = f"""
-SELECT {", ".join(f"s.{name}" for name in _Session.__struct_fields__[:-2])}, CASE
-    WHEN s.last_part = 0 OR s.admitted > $3 THEN 0
-    WHEN s.audience_sequence > $3
-        AND s.number IN (SELECT number FROM changes WHERE project = $1 AND sequence > $3 AND sequence <= $4) THEN 0
-    ELSE coalesce({_LAST_PART_BY.format("$3")}, 0)
-END, CASE WHEN s.last_part = 0 THEN 0 ELSE coalesce({_LAST_PART_BY.format("$4")}, s.last_part) END
-FROM unnest($2::int[]) wanted (number),
-LATERAL (SELECT * FROM sessions WHERE project = $1 AND number = wanted.number LIMIT 1) s
-WHERE s.admitted IS NOT NULL
-"""
-_PARTS = f"""
-SELECT excerpt.* FROM unnest($2::int[], $3::int[], $4::bigint[]) WITH ORDINALITY wanted (number, part, through),
-LATERAL ({excerpt_of("$1", "wanted.number", "wanted.part", "sequence <= wanted.through")}) excerpt ORDER BY ordinality
-"""
+def part_version(session: FromClause, part: FromClause) -> ColumnElement[int]:
+    """A head's version is its session's sequence. A part's is that of the last change to anything that it holds."""
+    unchanged_since = func.greatest(part.c.sequence, session.c.filters_sequence)
+    return case((session.c.state == "admitted", unchanged_since), else_=session.c.sequence)
 
 
-class Document(msgspec.Struct, gc=False):
-    slot: int
-    version: int
-    fields: Json
-    text: bytes | memoryview = b""
-    """The text's fields, as JSON, with a comma before each."""
+def _wanted(*columns: str) -> FromClause:
+    arrays = (bindparam(f"{name}s", type_=ARRAY(Integer)) for name in columns)
+    return func.unnest(*arrays).table_valued(*columns).render_derived("wanted")
 
 
-class _Wanted(msgspec.Struct, gc=False):
-    session: _Session
-    part: int | None
-    """None for the head."""
+def _session_of(wanted: FromClause) -> FromClause:
+    found = select(sessions).where(sessions.c.project == PROJECT, sessions.c.number == wanted.c.number)
+    return found.limit(_ONE).lateral("session")
 
 
-def document_id(project: int, slot: int) -> str:
-    return f"{project}.{slot:x}"
+def _belongs(table: FromClause, session: FromClause) -> ColumnElement[bool]:
+    return (table.c.project == PROJECT) & (table.c.number == session.c.number)
 
 
-def marker(project: int, state: Marker) -> Document:
-    return Document(0, state.watermark, {fields.MARKER_OF: str(project), fields.HORIZON: state.horizon})
+def _is_due(session: FromClause) -> ColumnElement[bool]:
+    """Return the condition that the writes after `since`, up to `through`, call for a row of `parts` to be indexed."""
+    s, later = session.c, parts.alias()
+    changed = exists().where(_belongs(changes, session), changes.c.sequence > _SINCE, changes.c.sequence <= _THROUGH)
+    refiltered = (s.filters_sequence > _SINCE) & ((s.filters_sequence <= _THROUGH) | changed.correlate(session))
+    begun = select(messages.c.sequence).where(_belongs(messages, session), messages.c.position == parts.c.position)
+    second = select(later.c.sequence).where(_belongs(later, session)).order_by(later.c.position, later.c.piece)
+    # Until a session has a second part, its head holds the first.
+    leaves_head = second.offset(_ONE).limit(_ONE).correlate(session).scalar_subquery() > _SINCE
+    return case(
+        ((s.part_count == 1) | (s.state != "admitted"), true()),
+        ((parts.c.position == 1) & (parts.c.piece == 0) & leaves_head, true()),
+        (
+            (parts.c.sequence > _SINCE) | (s.admitted > _SINCE) | refiltered,
+            func.coalesce(begun.correlate(session, parts).scalar_subquery() <= _THROUGH, true()),
+        ),
+    )
 
 
-def tombstone(project: int, slot: int, version: int) -> Document:
-    return Document(slot, version, {fields.TOMBSTONE_OF: str(project)})
+def _plan_statement() -> Any:
+    wanted = _wanted("number")
+    session = _session_of(wanted)
+    keys = func.array_agg(parts.c.position), func.array_agg(parts.c.piece)
+    due = select(*keys, func.max(parts.c.size)).where(_belongs(parts, session), _is_due(session))
+    due_parts = due.correlate(session).lateral("due")
+    lists = func.length(cast(tuple_(*session.c["readers", "tools", "tags", "metadata"]), Text))
+    return (
+        select(session.c.number, lists, due_parts)
+        .select_from(wanted.join(session, true()).join(due_parts, true()))
+        .where(session.c.admitted <= _THROUGH)
+    )
 
 
-async def produce(
+def _load_statement() -> Any:
+    wanted = _wanted("number", "position", "piece")
+    session = _session_of(wanted)
+    key = (parts.c.position == wanted.c.position) & (parts.c.piece == wanted.c.piece)
+    part = select(parts).where(_belongs(parts, wanted), key).limit(_ONE).lateral("part")
+    flags = case((messages.c.is_tool_call, "c")), case((messages.c.is_error, "e"))
+    text = excerpt(part, role=func.concat(ROLE_LETTER, *flags, " "))
+    return select(
+        *session.c[tuple(_COLUMNS)],
+        *wanted.c["position", "piece"],
+        *text.c["text", "roles"],
+        part.c.last_position,
+        part.c.start,
+        part_version(session, part).label("part_version"),
+    ).select_from(wanted.join(session, true()).outerjoin(part, true()).join(text, true()))
+
+
+_PLAN, _LOAD = _plan_statement(), _load_statement()
+
+
+async def plan(
     db: Database, project: int, numbers: Sequence[int], since: int = 0, through: int = EVERYTHING
-) -> AsyncIterator[Document]:
-    """Yield these sessions' heads as they are now, each after the parts that changed in a span of sequences."""
-    async for batch in _batches(db, project, numbers, since, through):
-        texts = await db.fetch(
-            _PARTS,
-            project,
-            [one.session.number for one in batch],
-            [one.part if one.session.last_part else 0 for one in batch],
-            [_as_of(one, through) for one in batch],
-        )
-        drafts = list(filter(None, map(_draft, batch, texts)))
-        for (document, _), analyzed in zip(drafts, text_fields(project, [text for _, text in drafts]), strict=True):
-            document.text = analyzed
-            yield document
-
-
-async def _batches(
-    db: Database, project: int, numbers: Sequence[int], since: int, through: int
-) -> AsyncIterator[list[_Wanted]]:
-    batch: list[_Wanted] = []
-    size = 0
-    for start in range(0, len(numbers), SESSIONS_PER_QUERY):
-        for row in await db.fetch(_SESSIONS, project, numbers[start : start + SESSIONS_PER_QUERY], since, through):
-            session = _Session(*row[:])
-            parts = range(session.first_changed, session.last_changed + 1) if session.last_part else ()
-            for part in (*parts, None):
-                batch.append(_Wanted(session, part))
-                size += session.last_part_size if part is None else PART_BYTES
-                if size >= TEXT_BYTES_PER_QUERY or len(batch) == SESSIONS_PER_QUERY:
+) -> AsyncIterator[Batch]:
+    """Yield these sessions' heads, and their parts that a span of sequences has changed, in batches of bounded size."""
+    batch, span = Batch(), {"project": project, "since": since, "through": through}
+    for start in range(0, len(numbers), BATCH_DOCUMENTS):
+        rows = await db.fetch(_PLAN, span | {"numbers": list(numbers[start : start + BATCH_DOCUMENTS])})
+        for number, lists_size, positions, pieces, text_size in rows:
+            keys = list(map(fields.part_key, positions or (), pieces or ()))
+            for key in keys if fields.FIRST_PART in keys else [*keys, fields.NO_PART]:
+                batch.numbers.append(number)
+                batch.keys.append(key)
+                batch.size += lists_size + (text_size or 0)
+                if batch.size >= BATCH_SIZE or len(batch.keys) >= BATCH_DOCUMENTS:
                     yield batch
-                    batch, size = [], 0
-    if batch:
+                    batch = Batch()
+    if batch.keys:
         yield batch
 
 
-def _as_of(wanted: _Wanted, through: int) -> int:
-    """A document's text and audience must be those of its version, or an equal version could put back older ones."""
-    session, part = wanted.session, wanted.part
-    return session.sequence if part is None else max(min(through, session.sequence), session.audience_sequence)
+async def load(db: Database, project: int, batch: Batch) -> list[Document]:
+    """Return the documents as they are now. One statement reads them, so each holds just what its version says."""
+    positions, pieces = map(list, zip(*map(fields.position_and_piece, batch.keys), strict=True))
+    wanted = {"project": project, "numbers": batch.numbers, "positions": positions, "pieces": pieces}
+    return [document for row in await db.fetch(_LOAD, wanted) for document in _documents(project, row)]
 
 
-def _draft(wanted: _Wanted, row: Record) -> tuple[Document, Text] | None:
-    """Return a document and the text that it is to hold, or None for a part that has none yet."""
-    session, part, (messages, roles, position, sequence) = wanted.session, wanted.part, row
-    slot = fields.slot(session.number, part)
-    if session.state != "admitted":
-        return tombstone(session.project, slot, session.sequence), Text()
-    text = Text(messages, roles, 0 if part is None else SHORTEST_PART)
-    if opening := Excerpt(messages, roles, position).content_at(session.opening_position):
-        text = text.plus(fields.OPENING, opening)
-    if part is None:
-        head = _describe(session, fields.LONG_HEAD_OF if session.last_part else fields.HEAD_OF)
-        head[fields.LAST_ACTIVITY_AT] = session.last_activity_at
-        text = text.plus(fields.TITLE, session.title.encode()) if session.title else text
-        return Document(slot, session.sequence, head), text
-    if sequence is None:
-        return None
-    return Document(slot, max(sequence, session.audience_sequence), _describe(session, fields.PART_OF)), text
+def _documents(project: int, row: Row) -> Iterator[Document]:
+    """A first part comes just before the long head that gives up its text, so that the text is never missing."""
+    key, is_long = fields.part_key(row.position, row.piece), row.part_count > 1
+    if is_long and key != fields.NO_PART:
+        yield _document(project, row, fields.PART_OF, key)
+    if key in (fields.NO_PART, fields.FIRST_PART):
+        yield _document(project, row, *((fields.LONG_HEAD_OF, fields.NO_PART) if is_long else (fields.HEAD_OF, key)))
 
 
-def _describe(session: _Session, kind: str) -> Json:
-    return {
-        kind: str(session.project),
-        fields.AUDIENCE: access.audience(
-            session.project, session.status, shared=session.shared, owner=session.owner, readers=session.readers
-        ),
-        fields.SOURCE_TYPE: session.source_type,
-        fields.OWNER: session.owner,
-        fields.CHAT_SESSION_ID: session.chat_session_id,
-        fields.MODEL_ID: session.model_id,
-        fields.PARENT_IDS: session.parent_ids,
-        fields.STARTED_AT: session.started_at,
-    }
+def _document(project: int, row: Row, kind: str, part: int) -> Document:
+    number, is_head = row.number, kind != fields.PART_OF
+    name, version = (HEAD, row.sequence) if is_head else (part, row.part_version)
+    if row.state != "admitted":
+        return tombstone(project, number, name, version, part)
+    source = _source(project, kind, number, version, part) | index_values(row)
+    source[fields.AUDIENCE] = audience(project, row.status, row.shared, row.owner, row.readers)
+    if is_head:
+        source |= {fields.LAST_ACTIVITY_AT: row.last_activity_at, fields.TOOLS: row.tools}
+    elif row.start is not None:
+        source[fields.CUT_MESSAGE] = number << 32 | row.position
+    title = row.title if is_head else None
+    if part == fields.NO_PART:
+        return Document(number, name, version, source, title=title)
+    position, first = row.opening_position or 0, row.position
+    opening = position - first if first <= position <= row.last_position else None
+    return Document(number, name, version, source, row.text, row.roles, opening, title)
+
+
+def tombstone(project: int, number: int, name: int, version: int, part: int) -> Document:
+    return Document(number, name, version, _source(project, fields.TOMBSTONE_OF, number, version, part))
+
+
+def marker(project: int, shard: int, state: Marker) -> Document:
+    source = _source(project, fields.MARKER_OF, 0, state.watermark, fields.NO_PART)
+    return Document(0, shard, state.watermark, source | {fields.HORIZON: state.horizon})
+
+
+def _source(project: int, kind: str, number: int, version: int, part: int) -> Json:
+    numbers = {fields.NUMBER: number, fields.NUMBER_COLUMN: number}
+    return {kind: str(project), **numbers, fields.PART: part, fields.SEQUENCE: version}
+
+
+def of_project(project: int, *conditions: Json) -> Json:
+    kinds = {"bool": {"should": [{"term": {kind: str(project)}} for kind in fields.KINDS]}}
+    return {"bool": {"filter": [kinds, *conditions]}}

@@ -4,53 +4,68 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from enum import IntEnum
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, NoReturn
 
-import asyncpg
+from psycopg import AsyncConnection
+from sqlalchemy import column, func, select, table
 
-from service.database import CONNECT_SECONDS, OUTAGES, unavailable
+from indexer.tasks import task_group
 from service.settings import Settings
-
-if TYPE_CHECKING:
-    LockConnection: TypeAlias = asyncpg.Connection[asyncpg.Record]
-else:
-    LockConnection = asyncpg.Connection
+from service.storage.database import Database, connection_options, explained
+from service.storage.progress import CHANNEL
 
 HEARTBEAT_SECONDS = 1
 SILENCE_SECONDS = 8
 """Postgres ends a holder's session, and so frees its lock, after this long without a heartbeat."""
 
+_locks = table("pg_locks", *map(column, ("locktype", "database", "objid", "granted"))).c
+_databases = table("pg_database", column("oid"), column("datname")).c
+_HELD = select(_locks.objid).where(
+    _locks.locktype == "advisory",
+    _locks.granted,
+    _locks.database == _databases.oid,
+    _databases.datname == func.current_database(),
+)
+
 
 class Lock(IntEnum):
     LEAD = 0x62730001
     REBUILD = 0x62730002
+    EMBED = 0x62730003
 
 
 @asynccontextmanager
-async def holding(settings: Settings, lock: Lock) -> AsyncIterator[LockConnection | None]:
-    """Yield the connection that holds the lock, or None if it is taken. Losing it ends the block with `Unavailable`."""
-    try:
-        connection = await asyncpg.connect(
-            settings.database_url,
-            timeout=CONNECT_SECONDS,
-            command_timeout=SILENCE_SECONDS,
-            server_settings={"application_name": "backscroll", "idle_session_timeout": f"{SILENCE_SECONDS}s"},
-        )
+async def holding(settings: Settings, lock: Lock, written: asyncio.Event | None = None) -> AsyncIterator[bool]:
+    """Yield whether the lock was free. Losing it ends the block with `Unavailable`.
+
+    The lock's own connection also listens to the log, and sets `written` after each write.
+    """
+    with explained():
+        connection = await AsyncConnection.connect(autocommit=True, **connection_options(settings.database_url))
         try:
-            taken = await connection.fetchval("SELECT pg_try_advisory_lock($1)", lock)
-            async with asyncio.TaskGroup() as tasks:
-                heartbeat = tasks.create_task(_beat(connection))
-                yield connection if taken else None
+            async with asyncio.timeout(SILENCE_SECONDS):
+                await connection.execute(
+                    "SELECT set_config('idle_session_timeout', %s, false)", [f"{SILENCE_SECONDS}s"]
+                )
+                answer = await connection.execute("SELECT pg_try_advisory_lock(%s)", [int(lock)])
+                taken = await answer.fetchone() == (True,)
+                if taken and written:
+                    await connection.execute("LISTEN " + CHANNEL)
+            async with task_group() as tasks:
+                heartbeat = tasks.create_task(_keep_alive(connection, written or asyncio.Event()))
+                yield taken
                 heartbeat.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
         finally:
-            connection.terminate()
-    except OUTAGES as error:
-        raise unavailable(error) from error
+            await connection.close()
 
 
-async def _beat(connection: LockConnection) -> None:
+async def _keep_alive(connection: AsyncConnection[Any], written: asyncio.Event) -> NoReturn:
     while True:
-        await asyncio.sleep(HEARTBEAT_SECONDS)
-        await connection.execute("SELECT 1")
+        async with asyncio.timeout(SILENCE_SECONDS):
+            async for _ in connection.notifies(timeout=HEARTBEAT_SECONDS):
+                written.set()
+            await connection.execute("SELECT 1")
+
+
+async def is_held(db: Database, lock: Lock) -> bool:
+    return any(held == lock for (held,) in await db.fetch(_HELD))

@@ -1,25 +1,32 @@
-"""What an operator wants to know: which generation serves, and how far behind it is."""
+"""What an operator wants to know: which generation serves, whether it can be searched, and how far behind it is."""
 
-import msgspec
+from pydantic import BaseModel
+from sqlalchemy import func, select
 
-from indexer import generations
-from indexer.drift import list_refused
-from indexer.locks import Lock
-from service import progress
+from indexer import generations, watermarks
+from indexer.generations import Generation
+from indexer.locks import Lock, is_held
+from indexer.verify import list_refused
 from service.errors import Unavailable
-from service.stores import Stores
+from service.storage import progress, tables
+from service.storage.engine import explained
+from service.storage.stores import Stores
+from service.storage.tables import projects, sessions
+from service.wire.common import CAMEL_CASE
 
-_PROJECTS = f"""
-SELECT p.id, (SELECT count(*) FROM sessions WHERE project = p.project AND state = 'admitted'), {progress.COLUMNS}
-FROM projects p {progress.JOINS} ORDER BY p.id
-"""
-_LEADER = """
-SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
-WHERE locktype = 'advisory' AND objid = $1 AND granted AND datname = current_database()
-"""
+_sessions = select(func.count()).where(sessions.c.project == projects.c.project, sessions.c.state == "admitted")
+_PROJECTS = (
+    select(
+        *projects.c["project", "id", "head"],
+        _sessions.scalar_subquery().label("sessions"),
+        func.coalesce(tables.watermarks.c.watermark, 0).label("watermark"),
+    )
+    .select_from(progress.PROJECTS)
+    .order_by(projects.c.id)
+)
 
 
-class ProjectStatus(msgspec.Struct, rename="camel"):
+class ProjectStatus(BaseModel):
     id: str
     sessions: int
     head: int
@@ -29,34 +36,58 @@ class ProjectStatus(msgspec.Struct, rename="camel"):
     """The ids of the sessions whose documents the engine would not take."""
 
 
-class Status(msgspec.Struct, rename="camel"):
+class Status(BaseModel):
+    model_config = CAMEL_CASE
+
     generation: str | None
     building: str | None
     indexer_running: bool
     opensearch_health: str
+    search_problem: str | None
+    """Why a search failed just now, if it did."""
     lag: int
     projects: list[ProjectStatus]
 
 
 async def read_status(stores: Stores) -> Status:
-    generation = await generations.find(stores, serving=True)
+    generation, building = [await generations.find(stores, serving=serving) for serving in (True, False)]
     refused = await list_refused(stores, generation) if generation else []
-    projects = [
+    rows = await stores.db.fetch(_PROJECTS, {"index_version": progress.index_version(stores.settings)})
+    states = [
         ProjectStatus(
-            *(project_id, sessions, head, watermark, head - watermark),
-            [one.session_id for one in refused if one.project_id == project_id and one.session_id],
+            **row._asdict(),
+            lag=row.head - row.watermark,
+            refused=[one.session_id for one in refused if one.project == row.project and one.session_id],
         )
-        for project_id, sessions, head, _, watermark, *_ in await stores.db.fetch(_PROJECTS)
+        for row in rows
     ]
-    try:
-        health = (await stores.engine.request("GET", f"_cluster/health/{generation or ''}?timeout=1s"))["status"]
-    except Unavailable:
-        health = "unavailable"
     return Status(
-        generation=generation,
-        building=await generations.find(stores, serving=False),
-        indexer_running=bool(await stores.db.fetch(_LEADER, Lock.LEAD)),
-        opensearch_health=health,
-        lag=sum(project.lag for project in projects),
-        projects=projects,
+        generation=generation and generation.name,
+        building=building and building.name,
+        indexer_running=await is_held(stores.db, Lock.LEAD),
+        opensearch_health=await _health(stores, generation),
+        search_problem=await _try_search(stores, generation, [row.project for row in rows]),
+        lag=sum(state.lag for state in states),
+        projects=states,
     )
+
+
+async def _health(stores: Stores, generation: Generation | None) -> str:
+    try:
+        with explained():
+            health = await stores.engine.client.cluster.health(
+                index=generation and generation.name, params={"timeout": 1}
+            )
+    except Unavailable:
+        return "unavailable"
+    return str(health["status"])
+
+
+async def _try_search(stores: Stores, generation: Generation | None, keys: list[int]) -> str | None:
+    if generation is None or generation.version != progress.index_version(stores.settings):
+        return "No index has been built for this release and these languages yet. A running indexer builds it."
+    try:
+        await watermarks.check_markers(stores, generation, keys)
+    except Unavailable as error:
+        return str(error)
+    return None

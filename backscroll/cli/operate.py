@@ -12,8 +12,8 @@ from backscroll.cli.terminal import one_line, tell
 from backscroll.errors import ExitCode, Problem
 
 if TYPE_CHECKING:
-    from indexer.drift import Drift
-    from service.stores import Stores
+    from indexer.verify import Drift
+    from service.storage.stores import Stores
 
 app = typer.Typer()
 
@@ -47,7 +47,7 @@ def serve(
         if shared_metrics:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
         uvicorn.run(
-            "service.rest.app:create_app",
+            "service.app:create_app",
             factory=True,
             host=host,
             port=available(host, port),
@@ -67,11 +67,11 @@ def indexer() -> None:
     import asyncio
     import signal
 
-    from indexer import leading
+    from indexer import leader
     from service import logs
 
     async def run(stores: "Stores") -> None:
-        running = asyncio.create_task(leading.run(stores))
+        running = asyncio.create_task(leader.run(stores))
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
         with suppress(asyncio.CancelledError):
             await running
@@ -83,7 +83,7 @@ def indexer() -> None:
 @app.command()
 def reindex() -> None:
     """Build a new generation of the index while the old one serves, and switch to it."""
-    from indexer.rebuilding import rebuild
+    from indexer.rebuild import rebuild
 
     with _progress() as report:
         generation = with_stores(lambda stores: rebuild(stores, report))
@@ -93,15 +93,19 @@ def reindex() -> None:
 @app.command()
 def verify(repair: Annotated[bool, typer.Option("--repair", help="Mend what differs.")] = False) -> None:
     """Compare the index with Postgres. Exits 1 on drift."""
-    from indexer import generations, repairing, verifying
+    from indexer import generations, ownership
+    from indexer import verify as verifying
+    from indexer.bulk import Writer
 
     async def run(stores: "Stores") -> tuple[list["Drift"], list["Drift"]]:
+        if repair:
+            await ownership.claim(stores)
         generation = await generations.find(stores, serving=True)
         if generation is None:
             raise Problem("No generation of the index serves. Start an indexer, or run `backscroll reindex`.")
         found = left = await verifying.verify(stores, generation, report)
         if repair and found:
-            await repairing.repair(stores, generation, found)
+            await verifying.repair(Writer(stores), generation, found)
             left = await verifying.verify(stores, generation, report)
         return found, left
 
@@ -119,7 +123,7 @@ def verify(repair: Annotated[bool, typer.Option("--repair", help="Mend what diff
 @app.command()
 def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """Show the serving generation, and how far each project's index is behind."""
-    import msgspec
+    import json
 
     from backscroll.stack.addresses import server_settings
     from indexer.status import read_status
@@ -128,16 +132,13 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
     database = _without_password(settings.database_url)
     engine = ",".join(map(_without_password, settings.opensearch_url.split(",")))
     if as_json:
-        print(
-            msgspec.json.encode(
-                msgspec.to_builtins(state) | {"databaseUrl": database, "opensearchUrl": engine}
-            ).decode()
-        )
+        print(json.dumps(state.model_dump() | {"databaseUrl": database, "opensearchUrl": engine}))
         return
     print(f"Postgres    {database}")
     print(f"OpenSearch  {engine} ({state.opensearch_health})")
     print(f"Generation  {state.generation or 'none'}" + (f" (building {state.building})" if state.building else ""))
     print(f"Indexer     {'running' if state.indexer_running else 'not running'}")
+    print(f"Search      {f'fails. {state.search_problem}' if state.search_problem else 'works'}")
     for project in state.projects:
         print(
             f"Project     {project.id}: {project.sessions:,} sessions, sequence {project.head:,}, lag {project.lag:,}"

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 MOST_TERMS = 65_536
 """In one `terms` query."""
 CONNECTIONS = 100
+WRITE_TIMEOUT_FACTOR = 12
 
 
 class IndexMissing(Unavailable):
@@ -36,6 +37,7 @@ class Engine:
         self.client = client
         """Use it inside `explained()`."""
         self.seconds = seconds
+        self.write_seconds = WRITE_TIMEOUT_FACTOR * seconds
 
     async def search(self, index: str, body: Json, **options: Any) -> Json:
         # Closing the connection cancels a search. The interval ends it even if that goes unnoticed.
@@ -46,6 +48,10 @@ class Engine:
             )
         return answer
 
+    async def refresh(self, index: str) -> None:
+        with explained():
+            await self.client.indices.refresh(index=index, request_timeout=self.write_seconds)
+
     async def count_each(self, index: str, queries: Sequence[Json]) -> list[int]:
         """Count the documents of several queries, in one request that takes one of the engine's threads."""
         body = [line for query in queries for line in ({}, {"size": 0, "track_total_hits": True, "query": query})]
@@ -53,7 +59,7 @@ class Engine:
             answers = (await self.client.msearch(index=index, body=body, max_concurrent_searches=1))["responses"]
         for answer in answers:
             if "error" in answer or answer["_shards"]["successful"] < answer["_shards"]["total"]:
-                raise _explain(answer.get("status"), answer)
+                raise explain(answer.get("status"), answer)
         return [answer["hits"]["total"]["value"] for answer in answers]
 
 
@@ -65,10 +71,10 @@ def explained() -> Iterator[None]:
     except exceptions.ConnectionError as error:
         raise Unavailable(f"OpenSearch did not answer ({type(error).__name__}). Try again shortly.") from None
     except exceptions.TransportError as error:
-        raise _explain(error.status_code, error.info) from None
+        raise explain(error.status_code, error.info) from None
 
 
-def _explain(status: object, answer: Any) -> Unavailable:
+def explain(status: object, answer: Any) -> Unavailable:
     try:
         cause = (answer["error"].get("root_cause") or [answer["error"]])[0]
         kind, reason = cause["type"], cause.get("reason") or ""
@@ -76,6 +82,8 @@ def _explain(status: object, answer: Any) -> Unavailable:
         kind, reason = f"status {status}", ""
     if kind in ("index_not_found_exception", "index_closed_exception"):
         return IndexMissing("The search index is being rebuilt. Try again shortly.")
+    if "disk usage exceeded" in reason or "No space left on device" in reason:
+        return Unavailable("OpenSearch's disk is full. Free some space on it.")
     if kind == "illegal_state_exception" and "expanded to too many terms" in reason:
         return TooManyExpansions("A prefix or a typo stands for too many words.")
     if status in (401, 403) and kind != "cluster_block_exception":

@@ -113,15 +113,21 @@ _EMPTY = literal_column("''", Text)
 _NO_BYTES = literal_column("''::bytea", LargeBinary)
 _NUL = literal_column(r"'\x00'::bytea", LargeBinary)
 _ONE = literal_column("1", messages.c.position.type)
+ROLE_LETTER = func.left(messages.c.role, _ONE, type_=Text)
 
 
 def excerpt(
-    part_row: FromClause, *, searched: ColumnElement[bool] = _ALWAYS, through: ColumnElement[int] | int | None = None
+    part_row: FromClause,
+    *,
+    searched: ColumnElement[bool] = _ALWAYS,
+    through: ColumnElement[int] | int | None = None,
+    role: ColumnElement[str] = ROLE_LETTER,
 ) -> FromClause:
     """Return a lateral subquery with exactly one row: the `Excerpt` of `part_row`, which has the columns of `parts`.
 
     `text` is `name NUL content NUL` for each message, in UTF-8. Both are empty where `searched`, a condition on
-    `messages`, does not hold. Messages that came after the sequence `through` are left out.
+    `messages`, does not hold. Messages that came after the sequence `through` are left out. `roles` joins
+    each message's `role`.
     """
     part, message = part_row.c, messages.c
     piece = func.substr(message.content, part.start + _ONE, part.length)
@@ -131,7 +137,7 @@ def excerpt(
     return (
         select(
             _joined(text, _NO_BYTES).label("text"),
-            _joined(func.left(message.role, _ONE), _EMPTY).label("roles"),
+            _joined(role, _EMPTY).label("roles"),
             part.position.label("position"),
         )
         .where(message.project == part.project, message.number == part.number)

@@ -7,50 +7,55 @@ written to, and only as far as keeps writing cheap.
 from collections.abc import Sequence
 from itertools import accumulate
 
+from sqlalchemy import func, select
+
 from indexer import generations
-from service.stores import Stores
+from service.storage.engine import Engine, explained
+from service.storage.stores import Stores
+from service.storage.tables import watermarks
 
 GROWTH = 4
 """A segment is merged once the smaller ones come to a quarter of it, so a document is rewritten only a few times."""
 SMALL_BYTES = 4 * 1024 * 1024
 LARGEST_BYTES = 5 * 1024**3
 """The engine's own limit."""
-_PATIENCE = 360
+MERGE_SECONDS = 3600
 
 
-class Tidier:
+class Merger:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
         self._seen: object = None
-        self._tidied: object = None
+        self._merged: object = None
 
-    async def tidy_if_quiet(self) -> None:
-        """Tidy once, when no watermark has moved since the last call."""
+    async def merge_if_quiet(self) -> None:
+        """Merge once, when no watermark has moved since the last call."""
         generation = await generations.find(self._stores, serving=True)
-        (row,) = await self._stores.db.fetch("SELECT sum(watermark) FROM watermarks WHERE generation = $1", generation)
-        before, self._seen = self._seen, (generation, row[0])
-        if await generations.find(self._stores, serving=False):
+        if generation is None or await generations.find(self._stores, serving=False):
             return  # It is about to be replaced.
-        if generation and before == self._seen != self._tidied:
-            await tidy(self._stores, generation)
-            self._tidied = self._seen
+        reached = select(func.sum(watermarks.c.watermark)).filter_by(generation=generation.name)
+        before, self._seen = self._seen, (generation, await self._stores.db.fetch(reached))
+        if before == self._seen != self._merged:
+            await merge(self._stores.engine, generation.name)
+            self._merged = self._seen
 
 
-async def tidy(stores: Stores, generation: str) -> None:
-    engine = stores.engine
-    await engine.request("POST", f"{generation}/_refresh", patience=_PATIENCE)  # Lets go of what was merged already.
-    answer = await engine.request("GET", f"{generation}/_segments?filter_path=**.size_in_bytes,**.search")
+async def merge(engine: Engine, index: str) -> None:
+    await engine.refresh(index)  # Lets go of what was merged already.
+    with explained():
+        answer = await engine.client.indices.segments(index=index, filter_path="**.size_in_bytes,**.search")
     copies = [
         [segment["size_in_bytes"] for segment in copy.get("segments", {}).values() if segment["search"]]
-        for index in answer.get("indices", {}).values()
-        for shard in index["shards"].values()
+        for one in answer.get("indices", {}).values()
+        for shard in one["shards"].values()
         for copy in shard
     ]
     # One number holds for every shard, so it is that of the shard which has most to keep.
     left = max(map(segments_to_leave, copies), default=0)
     if any(len(sizes) > left for sizes in copies):
-        await engine.request("POST", f"{generation}/_forcemerge?max_num_segments={left}", patience=_PATIENCE)
-        await engine.request("POST", f"{generation}/_refresh", patience=_PATIENCE)
+        with explained():
+            await engine.client.indices.forcemerge(index=index, max_num_segments=left, request_timeout=MERGE_SECONDS)
+        await engine.refresh(index)
 
 
 def segments_to_leave(sizes: Sequence[int]) -> int:
