@@ -5,10 +5,12 @@ import os
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+from sqlalchemy import func, select
 
-from service import progress
-from service.database import Database
 from service.errors import Unavailable
+from service.storage import progress
+from service.storage.stores import Stores
+from service.storage.tables import generations, projects, refusals, watermarks
 
 REQUESTS = Histogram(
     "backscroll_request_seconds",
@@ -18,31 +20,34 @@ REQUESTS = Histogram(
 )
 RESTARTS = Counter("backscroll_traversal_restarts", "Traversals that were told to start again.", ["reason"])
 
+_lag = projects.c.head - func.coalesce(watermarks.c.watermark, 0)
 _GAUGES = {
-    "backscroll_index_lag_sequences": "Committed sequences that are not yet searchable, over all projects.",
-    "backscroll_index_serving": "1 while a generation of the index serves.",
-    "backscroll_refused_sessions": "Sessions that the engine would not index.",
+    ("backscroll_index_lag_sequences", "Committed sequences that are not yet searchable, over all projects."): (
+        select(func.coalesce(func.sum(_lag), 0)).select_from(progress.PROJECTS)
+    ),
+    ("backscroll_index_serving", "1 while a generation of the index serves."): (
+        select(func.count()).where(progress.SERVING)
+    ),
+    ("backscroll_refused_sessions", "Sessions that the engine would not index."): (
+        select(func.count()).select_from(refusals.join(generations)).where(progress.SERVING)
+    ),
 }
-_READ_GAUGES = f"""
-SELECT (SELECT coalesce(sum(p.head - coalesce(w.watermark, 0)), 0) FROM projects p {progress.JOINS}),
-       (SELECT count(*) FROM generations WHERE serving),
-       (SELECT count(*) FROM refusals JOIN generations USING (generation) WHERE serving)
-"""
+_READ_GAUGES = select(*(statement.scalar_subquery() for statement in _GAUGES.values()))
 
 
-async def exposition(db: Database) -> bytes:
+async def exposition(stores: Stores) -> bytes:
     """Return the metrics of all workers, with the index's state as Postgres has it now."""
     counters = REGISTRY
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         counters = CollectorRegistry()
         multiprocess.MultiProcessCollector(counters)  # type: ignore[no-untyped-call]
     try:
-        (values,) = await db.fetch(_READ_GAUGES)
+        (values,) = await stores.db.fetch(_READ_GAUGES, {"index_version": progress.index_version(stores.settings)})
     except Unavailable:
         return generate_latest(counters)
     state = CollectorRegistry()
     state.register(
-        _Readings([GaugeMetricFamily(*gauge, value) for gauge, value in zip(_GAUGES.items(), values, strict=True)])
+        _Readings([GaugeMetricFamily(*gauge, float(value)) for gauge, value in zip(_GAUGES, values, strict=True)])
     )
     return generate_latest(counters) + generate_latest(state)
 

@@ -8,13 +8,15 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
-import asyncpg
 import httpx
+import psycopg
+from psycopg.rows import namedtuple_row
 
-from service import admin, database, migrations
+from service.access import admin
 from service.settings import Settings
+from service.storage import database, migrations
 
 
 @contextmanager
@@ -54,14 +56,10 @@ def run_async(coroutine):
 
 
 def sql(database_url, statement, *arguments):
-    async def run():
-        connection = await asyncpg.connect(database_url)
-        try:
-            return await connection.fetch(statement, *arguments)
-        finally:
-            await connection.close()
-
-    return run_async(run())
+    """Run a statement with placeholders such as $1, and return its rows as named tuples."""
+    with psycopg.connect(database_url, autocommit=True, cursor_factory=psycopg.RawCursor) as connection:
+        cursor = connection.cursor(row_factory=namedtuple_row).execute(statement, arguments or None)
+        return cursor.fetchall() if cursor.description is not None else []
 
 
 class Process:
@@ -109,6 +107,7 @@ class Installation:
             "database_url": self.database_url,
             "opensearch_url": opensearch_url,
             "index_prefix": self.name,
+            "meaning": False,
         } | settings
         self.settings = Settings(**settings)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("BACKSCROLL_")}
@@ -125,7 +124,7 @@ class Installation:
         self.folder.mkdir(parents=True, exist_ok=True)
         sql(self.server_url, f"CREATE DATABASE {self.name}")
         try:
-            run_async(migrations.migrate(self.settings))
+            migrations.migrate(self.settings)
             self.api.start()
             self.indexer.start()
             self.wait_until_ready()
@@ -137,7 +136,7 @@ class Installation:
     def __exit__(self, *error):
         self.api.stop()
         self.indexer.stop()
-        self.engine.delete(f"/{self.name}-*")
+        self.engine.delete(f"/{self.name}-*", params={"expand_wildcards": "all"})
         self.engine.close()
         self.http.close()
         sql(self.server_url, f"DROP DATABASE {self.name} WITH (FORCE)")
@@ -163,7 +162,7 @@ class Installation:
         return sql(self.database_url, statement, *arguments)
 
     def admin(self, function, *arguments, **options):
-        """Call a function of `service.admin`."""
+        """Call a function that takes the database first, as those of `service.access.admin` do."""
 
         async def run():
             async with database.connect(self.settings) as db:
@@ -235,6 +234,12 @@ class Member:
 
     def delete(self, session_id):
         return self.call("DELETE", f"/sessions/{session_id}")["sequence"]
+
+    def tag(self, session_id, tag):
+        return self.call("PUT", f"/sessions/{session_id}/tags/{quote(tag, safe='')}")["sequence"]
+
+    def redact(self, session_id, **what):
+        return self.call("POST", f"/sessions/{session_id}/redactions", json=what)
 
     def note(self, session_id, note, request_id="one"):
         return self.call("POST", f"/sessions/{session_id}/notes", json={"note": note, "clientRequestId": request_id})

@@ -31,7 +31,7 @@ def key(
     ] = None,
 ) -> None:
     """Print a new key, creating its project and member if need be."""
-    from service.admin import create_key
+    from service.access.admin import create_key
 
     print(
         with_stores(
@@ -50,7 +50,7 @@ def sign_in(
     operator: Operator = False,
 ) -> None:
     """Print a link that signs one browser in, once, within an hour."""
-    from service.admin import create_key
+    from service.access.admin import create_key
 
     ticket = with_stores(lambda stores: create_key(stores.db, project, member, operator=operator, ticket=True))
     print(f"{url.rstrip('/')}/#ticket={ticket}")
@@ -59,19 +59,19 @@ def sign_in(
 @app.command()
 def keys(project: Annotated[str | None, typer.Option(help="Only this project's keys.")] = None) -> None:
     """List keys: id, project, member, time of creation and kind."""
-    from service.admin import list_keys
+    from service.access.admin import list_keys
 
     for row in with_stores(lambda stores: list_keys(stores.db, project)):
-        kinds = ["publisher" if row["publisher"] else "member", *["operator"] * row["operator"]]
-        kinds += [f"impersonated by {row['impersonated_by']}"] * bool(row["impersonated_by"])
-        columns = (row["id"], row["project_id"], row["member"], local_time(row["created_at"]), ", ".join(kinds))
+        kinds = ["publisher" if row.publisher else "member", *["operator"] * row.operator]
+        kinds += [f"impersonated by {row.impersonated_by}"] * bool(row.impersonated_by)
+        columns = (row.id, row.project_id, row.member, local_time(row.created_at), ", ".join(kinds))
         print(*map(one_line, columns), sep="\t")
 
 
 @app.command()
 def revoke(key: Annotated[str, typer.Argument(help="The key, or its id as `admin keys` lists it.")]) -> None:
     """Revoke a key. Its next request fails."""
-    from service.admin import revoke_key
+    from service.access.admin import revoke_key
 
     with_stores(lambda stores: revoke_key(stores.db, key))
     tell("Revoked.")
@@ -80,7 +80,7 @@ def revoke(key: Annotated[str, typer.Argument(help="The key, or its id as `admin
 @app.command("remove-member")
 def remove_member(project: Project, member: Member) -> None:
     """Remove a member and revoke their keys. Their sessions stay as they are."""
-    from service import admin
+    from service.access import admin
 
     with_stores(lambda stores: admin.remove_member(stores.db, project, member))
     tell("Removed.")
@@ -89,7 +89,7 @@ def remove_member(project: Project, member: Member) -> None:
 @app.command("session-tools", epilog=examples("backscroll admin session-tools --project acme members"))
 def session_tools(project: Project, audience: Annotated[Audience, typer.Argument(help="Who may use them.")]) -> None:
     """Open MCP and notes to all members, or keep them to operators (the default)."""
-    from service.admin import open_session_tools
+    from service.access.admin import open_session_tools
 
     with_stores(lambda stores: open_session_tools(stores.db, project, to_all=audience is Audience.MEMBERS))
     tell(f"Session tools are open to {audience.value}.")

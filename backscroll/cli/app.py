@@ -17,7 +17,8 @@ SECTIONS = {
     "Get started": {"up": "up", "import": "transfer", "export": "transfer"},
     "Search and read": {"search": "find", "list": "find", "show": "read", "note": "read"},
     "Operate": {
-        **dict.fromkeys(("status", "serve", "indexer", "migrate", "reindex", "verify"), "operate"),
+        **dict.fromkeys(("serve", "migrate"), "serve"),
+        **dict.fromkeys(("status", "indexer", "reindex", "verify"), "operate"),
         "admin": "admin",
         "eval": "evaluate",
     },

@@ -24,12 +24,15 @@ _STATUSES: dict[str, ColumnElement[str]] = {
 }
 
 
+def admitted(row: FromClause) -> Condition:
+    return row.c.state == _ADMITTED
+
+
 def ways_to_read(row: FromClause, member: Member) -> list[Condition]:
     """Return the conditions under which a member may read a row. No session meets two, and each has an index."""
-    admitted = row.c.state == _ADMITTED
-    private = admitted & ~row.c.shared
+    private = admitted(row) & ~row.c.shared
     return [
-        admitted & row.c.shared,
+        admitted(row) & row.c.shared,
         private & (row.c.owner == member),
         private & (row.c.readers != _NOBODY) & (row.c.owner != member) & (any_(row.c.readers) == member),
     ]

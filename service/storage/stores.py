@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from service.capacity import Room
 from service.settings import Settings
 from service.storage import database, engine
 
@@ -13,6 +14,7 @@ class Stores:
     settings: Settings
     db: database.Database
     engine: engine.Engine
+    room: Room = field(default_factory=Room)
 
 
 @asynccontextmanager

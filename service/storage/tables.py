@@ -1,6 +1,7 @@
 """The database's tables. Times are epoch milliseconds.
 
 Sessions and their events have no foreign keys: they are written in bulk, by one package, under their project's lock.
+Postgres keeps no statistics on columns of users' text, since its samples would outlive an erasure.
 """
 
 from typing import Any
@@ -135,6 +136,8 @@ _PRIVATE = "state = 'admitted' AND NOT shared"
 Index("shared_feed", _s.project, *_FEED_ORDER, postgresql_where=text("state = 'admitted' AND shared"))
 Index("own_feed", _s.project, _s.owner, *_FEED_ORDER, postgresql_where=text(_PRIVATE))
 Index("readers_feed", _s.project, *_FEED_ORDER, postgresql_where=text(_PRIVATE + " AND readers <> '{}'"))
+IS_ROOT = text("state IN ('root', 'partial')")
+Index("roots", _s.project, _s.last_activity_at, postgresql_where=IS_ROOT)
 
 messages = Table(
     "messages",
@@ -195,6 +198,18 @@ contexts = Table(
     _required("position", Integer),  # Of the last message before it: 0 for the context given at creation.
     _required("at", BigInteger),
     _required("context", Text),  # JSON.
+)
+
+# Nothing here derives from the redacted text.
+redactions = Table(
+    "redactions",
+    schema,
+    _key("project"),
+    _key("number"),
+    _key("sequence", BigInteger),
+    _required("position", Integer),  # Of the last message before it.
+    _required("at", BigInteger),
+    _required("positions", ARRAY(Integer)),  # Of the messages that it rewrote.
 )
 
 # The sessions that each sequence touched. The indexer follows this.

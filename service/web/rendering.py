@@ -8,13 +8,12 @@ from typing import Annotated
 
 import anyio
 import anyio.to_process
-import msgspec
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter
+from pydantic import Field
 
-from service.rest import calls
-from service.structs.common import Input
+from service.api.routing import Route
 from service.web.markdown import render
+from service.wire.common import Input
 
 TEXT_LENGTH = 32_000
 TEXTS_PER_REQUEST = 16
@@ -29,7 +28,7 @@ _turn = anyio.Lock()
 
 class _Texts(Input):
     texts: Annotated[
-        list[Annotated[str, msgspec.Meta(max_length=TEXT_LENGTH)]], msgspec.Meta(max_length=TEXTS_PER_REQUEST)
+        list[Annotated[str, Field(max_length=TEXT_LENGTH)]], Field(max_length=TEXTS_PER_REQUEST)
     ]
 
 
@@ -44,7 +43,13 @@ async def render_in_time(texts: list[str]) -> list[str | None]:
     return [None] * len(texts)
 
 
-async def markdown(request: Request) -> Response:
-    await calls.authenticate(request)
-    body = await calls.body(request, _Texts, _REQUEST_BYTES)
-    return calls.answer({"html": await render_in_time(body.texts)})
+class _Route(Route):
+    body_bytes = _REQUEST_BYTES
+
+
+router = APIRouter(route_class=_Route)
+
+
+@router.post("/web/markdown")
+async def markdown(body: _Texts) -> dict[str, list[str | None]]:
+    return {"html": await render_in_time(body.texts)}

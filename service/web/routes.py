@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from starlette.requests import Request
+from fastapi import APIRouter
 from starlette.responses import FileResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
@@ -45,13 +44,12 @@ class _Files(StaticFiles):
         return response
 
 
-async def _page(request: Request) -> Response:
+router = APIRouter(include_in_schema=False)
+router.include_router(rendering.router)
+router.mount("/static", _Files(directory=_STATIC))
+
+
+@router.get("/")
+@router.get("/sessions/{id}")
+async def page() -> Response:
     return FileResponse(_STATIC / "index.html", headers=_HEADERS)
-
-
-routes: list[BaseRoute] = [
-    Route("/", _page),
-    Route("/sessions/{id}", _page),
-    Route("/web/markdown", rendering.markdown, methods=["POST"]),
-    Mount("/static", _Files(directory=_STATIC)),
-]

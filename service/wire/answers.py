@@ -64,6 +64,12 @@ class SignIn(Answer):
     key: str
 
 
+class SignedOut(Answer):
+    """Only a key that a sign-in link made is revoked. Any other may be in use elsewhere too."""
+
+    revoked: bool
+
+
 class Link(Answer):
     path: str
     url: str

@@ -25,7 +25,7 @@ from service.wire.common import (
 
 Time = Annotated[StrictInt | StrictFloat | str, Field(description="Epoch milliseconds or ISO 8601")]
 Position = Annotated[int, Strict(), Field(ge=1, le=2**31 - 1)]
-Readers = Annotated[list[Name], Field(max_length=limits.READERS)]
+Readers = Annotated[list[Name], Field(max_length=limits.READERS, fail_fast=True)]
 NoteText = Annotated[str, Field(min_length=1, max_length=limits.NOTE_LENGTH)]
 
 
@@ -41,10 +41,14 @@ class NewMessage:
     content: str
     name: Annotated[str, Field(max_length=limits.NAME_LENGTH)] | None = None
     at: Time | None = None
-    evidence: Annotated[list[Evidence], Field(max_length=limits.EVIDENCE_PER_MESSAGE)] | None = None
+    evidence: Annotated[list[Evidence], Field(max_length=limits.EVIDENCE_PER_MESSAGE, fail_fast=True)] | None = None
     usage: Usage | None = None
     is_tool_call: StrictBool | None = None
     is_error: StrictBool | None = None
+
+
+# Validation stops at the first fault: a large body could hold millions.
+Messages = Annotated[list[NewMessage], Field(fail_fast=True)]
 
 
 class Description(Body):
@@ -71,21 +75,22 @@ class NewSession(Description):
     """A session's messages from position `from`, with its descriptive fields."""
 
     chat_session_id: Name
-    messages: list[NewMessage] | None = None
+    messages: Messages | None = None
     start: Position | None = Field(None, validation_alias="from", serialization_alias="from")
     recreate: StrictBool | None = None
     add_metadata: StrictBool | None = Field(None, description="Give a retained session the metadata keys that it lacks")
+    last_activity_at: Time | None = Field(None, description="The last message's time, if later requests will bring it")
 
 
 class Publication(Body):
-    sessions: Annotated[list[NewSession], Field(min_length=1, max_length=limits.SESSIONS_PER_REQUEST)]
+    sessions: Annotated[list[NewSession], Field(min_length=1, max_length=limits.SESSIONS_PER_REQUEST, fail_fast=True)]
 
 
 class History(Body):
     """The complete history of a root."""
 
     total: Annotated[StrictInt, Field(ge=0)]
-    messages: list[NewMessage]
+    messages: Messages
 
 
 class SessionPatch(Body):
@@ -104,10 +109,7 @@ class SessionPatch(Body):
         return self.model_dump_json(exclude_unset=True)
 
 
-class BulkChange(Body):
-    """One change to many sessions. Repeating it changes nothing more."""
-
-    ids: Annotated[list[Name], Field(min_length=1, max_length=limits.SESSIONS_PER_REQUEST)]
+class Change(Body):
     title: Title | None = None
     status: Status | None = None
     visibility: Visibility | None = None
@@ -116,6 +118,12 @@ class BulkChange(Body):
     add_tags: Tags | None = None
     remove_tags: Tags | None = None
     delete: StrictBool | None = None
+
+
+class BulkChange(Change):
+    """One change to many sessions. Repeating it changes nothing more."""
+
+    ids: Annotated[list[Name], Field(min_length=1, max_length=limits.SESSIONS_PER_REQUEST, fail_fast=True)]
 
 
 class NewRedaction(Body):

@@ -32,7 +32,7 @@ Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
 Title = Annotated[str, Field(max_length=limits.TITLE_LENGTH)]
 Tokens = Annotated[StrictInt, Field(ge=0, le=2**31 - 1)]
 Tag = Annotated[str, Field(min_length=1, max_length=limits.TAG_LENGTH), AfterValidator(_check_tag)]
-Tags = Annotated[list[Tag], Field(max_length=limits.TAGS)]
+Tags = Annotated[list[Tag], Field(max_length=limits.TAGS, fail_fast=True)]
 MetadataKey = Annotated[
     str, Field(min_length=1, max_length=limits.METADATA_KEY_LENGTH), AfterValidator(_check_metadata_key)
 ]

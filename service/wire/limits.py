@@ -1,6 +1,8 @@
 """The limits that the API states. Sizes are in bytes of UTF-8, lengths in characters."""
 
 REQUEST_BYTES = 64 * 1024 * 1024
+REQUEST_VALUES = 8_000_000
+HEADER_BYTES = 128 * 1024
 SESSIONS_PER_REQUEST = 1_000
 MESSAGE_BYTES = 16 * 1024 * 1024
 QUERY_BYTES = 8 * 1024

@@ -2,6 +2,7 @@
 
 from service.wire.bodies import (
     BulkChange,
+    Change,
     Description,
     History,
     NewMessage,
@@ -16,6 +17,7 @@ from service.wire.queries import CountQuery, MatchQuery, ReadQuery, Selection, S
 
 __all__ = [
     "BulkChange",
+    "Change",
     "CountQuery",
     "Description",
     "History",

@@ -1,6 +1,6 @@
 import pytest
 
-from service import admin
+from service.access import admin
 from tests.contract.support import SEARCHES, WAYS, failure, try_note
 from tests.harness import Member, session, source_ids
 

@@ -44,7 +44,7 @@ def test_logs_hold_no_keys_queries_or_transcripts_even_when_a_request_fails(inst
         installation.sql("ALTER TABLE notes DROP CONSTRAINT breaks")
     assert (failed.status_code, failed.json()["code"]) == (500, "INTERNAL_ERROR")
     assert failed.headers["x-request-id"] in failed.json()["message"]
-    assert "CheckViolationError" in {line.get("error") for line in log_lines(api)}
+    assert "CheckViolation" in {line.get("error") for line in log_lines(api)}
     written = api.log.read_text() + installation.indexer.log.read_text() + failed.text
     assert "qwzx" not in written
     assert ada.key not in written

@@ -1,1 +1,0 @@
-"""The retained log: every write goes through here."""
