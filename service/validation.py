@@ -58,7 +58,9 @@ def explain(fault: Mapping[str, Any], model: object) -> Invalid:
     if kind == "too_long" and field == "sessions":
         return TooLarge(field, f"a request may hold {limits.SESSIONS_PER_REQUEST:,} sessions. Send several")
     if kind == "json_invalid" and "recursion" in context["error"]:
-        return Invalid("body", f"it nests too deep. A context's arrays and objects may nest {limits.CONTEXT_DEPTH} deep")
+        return Invalid(
+            "body", f"it nests too deep. A context's arrays and objects may nest {limits.CONTEXT_DEPTH} deep"
+        )
     if kind.startswith("union_tag"):
         kinds = ", ".join(get_args(option)[0] for option in get_args(fields["kind"]))
         return Invalid(f"{field}.kind", f"expected one of {kinds}")

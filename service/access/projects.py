@@ -14,7 +14,9 @@ _MEMBERS = select(members.c.member).where(members.c.project == bindparam("projec
 
 async def list_projects(db: Database, caller: Caller) -> Projects:
     rows = await db.fetch(_PROJECT, {"project": caller.project})
-    return Projects(items=[Project(id=one.id, name=one.id, created_at=one.created_at, updated_at=one.updated_at) for one in rows])
+    return Projects(
+        items=[Project(id=one.id, name=one.id, created_at=one.created_at, updated_at=one.updated_at) for one in rows]
+    )
 
 
 async def list_members(db: Database, caller: Caller) -> Members:

@@ -4,6 +4,7 @@ FastAPI by itself reads a body whole before it runs any dependency, and passes o
 """
 
 import asyncio
+import warnings
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from tempfile import TemporaryFile
@@ -14,6 +15,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
@@ -31,6 +33,9 @@ SMALL_ANSWER_BYTES = 1024 * 1024
 """A larger answer waits in a temporary file while it leaves."""
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+# FastAPI silences this while it builds its validators, but those of our models are built on first use.
+warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 
 class Route(APIRoute):
@@ -94,7 +99,7 @@ def _check_names(request: Request, known: Mapping[str, object], repeatable: set[
 
 
 class _Decoded(Request):
-    """Hands FastAPI a body that is already its model. It counts as JSON under any content type, as `curl --data` needs."""
+    """Hands FastAPI a body that is already its model. Any content type counts as JSON, as `curl --data` needs."""
 
     def __init__(self, request: Request, decoded: BaseModel) -> None:
         headers = [(b"content-type", b"application/json"), *request.scope["headers"]]

@@ -71,7 +71,9 @@ class McpEndpoint:
         request = Request(scope, receive)
         await authenticate(request)
         async with received_body(request, DEFAULT_MAX_REQUEST_BODY_SIZE) as body:
-            unread = [{"type": "http.request", "body": bytes(mend_escapes(body))}]  # The SDK would refuse half an emoji.
+            unread = [
+                {"type": "http.request", "body": bytes(mend_escapes(body))}
+            ]  # The SDK would refuse half an emoji.
 
         async def receive_mended() -> Message:
             return unread.pop() if unread else await receive()
@@ -95,9 +97,7 @@ class McpEndpoint:
             tool = TOOLS[params.name]
             request.scope["operation"] = f"mcp_{params.name}"
             arguments = validation.from_values(params.arguments or {}, tool.arguments)
-            return await tool.run(
-                ToolCall(*request.scope["call"], results), arguments
-            )
+            return await tool.run(ToolCall(*request.scope["call"], results), arguments)
         except Exception as error:
             return results.failure(explain(error, request.scope["request_id"]))
 
@@ -116,7 +116,9 @@ class _Unescaping:
             return
         if self._held is not None:
             if b"\\u" in message["body"]:
-                body = message["body"] = json.dumps(json.loads(message["body"]), ensure_ascii=False, separators=(",", ":")).encode()
+                body = message["body"] = json.dumps(
+                    json.loads(message["body"]), ensure_ascii=False, separators=(",", ":")
+                ).encode()
                 length = {b"content-length": str(len(body)).encode()}
                 self._held["headers"] = [(name, length.get(name, value)) for name, value in self._held["headers"]]
             await self._send(self._held)

@@ -44,7 +44,9 @@ class SearchArguments(Input):
     ] = None
     scope: Annotated[
         Scope | None,
-        Field(description="Only with a query. transcripts (default): every message. titles: title and opening message."),
+        Field(
+            description="Only with a query. transcripts (default): every message. titles: title and opening message."
+        ),
     ] = None
     lifecycle: Annotated[Status, Field(description="Archived sessions are searched only when asked for.")] = "active"
     limit: Annotated[PageSize, Field(description="Sessions a page.")] = 10
@@ -125,7 +127,8 @@ class SaveArguments(Input):
     id: SessionId
     note: Annotated[NoteText, Field(description="The note's text.")]
     client_request_id: Annotated[
-        Name, Field(description="A new unique string, such as a UUID, for each note. Repeat it only to retry that note.")
+        Name,
+        Field(description="A new unique string, such as a UUID, for each note. Repeat it only to retry that note."),
     ]
 
 

@@ -139,7 +139,9 @@ def find_ignored(checked: Checked, session: Session) -> list[str]:
     A redacted field is left out, so that a source which corrects what differs does not put the text back.
     """
     sent = checked.sent
-    metadata = {key: session.metadata.get(key) for key in sent.metadata or ()} if sent.add_metadata else session.metadata
+    metadata = (
+        {key: session.metadata.get(key) for key in sent.metadata or ()} if sent.add_metadata else session.metadata
+    )
     compared = {
         "title": (sent.title, session.title),
         "sourceType": (checked.source_type, session.source_type),

@@ -99,7 +99,11 @@ def _refusal(write: Write, checked: Checked, session: Session | None, conflicts:
     sent = checked.sent
     if session is None or session.erased:
         limit = retention.cutoff(write.retention_days)
-        if limit is not None and checked.messages and messages.last_activity(checked.messages, checked.active_at) < limit:
+        if (
+            limit is not None
+            and checked.messages
+            and messages.last_activity(checked.messages, checked.active_at) < limit
+        ):
             return "expired"
         if session is not None and not sent.recreate:
             return "deleted"

@@ -111,12 +111,21 @@ _MESSAGES = select(_page).where(_page.c.page_size <= bindparam("most", type_=Big
 
 def _annotations(table: Table) -> Any:
     row = table.c
-    bodies = [row[one.name] if one.table is table else cast(null(), one.type) for one in (_n.note, _c.context, _r.positions)]
+    bodies = [
+        row[one.name] if one.table is table else cast(null(), one.type) for one in (_n.note, _c.context, _r.positions)
+    ]
     within = row.position > 0, row.sequence > bindparam("after", type_=BigInteger), row.sequence <= _through
-    return select(row.sequence, row.position, row.at, *bodies).where(_here(table), *within).order_by(row.sequence).limit(_limit)
+    return (
+        select(row.sequence, row.position, row.at, *bodies)
+        .where(_here(table), *within)
+        .order_by(row.sequence)
+        .limit(_limit)
+    )
 
 
-_ANNOTATIONS = union_all(*map(_annotations, (tables.notes, tables.contexts, redactions))).order_by("sequence").limit(_limit)
+_ANNOTATIONS = (
+    union_all(*map(_annotations, (tables.notes, tables.contexts, redactions))).order_by("sequence").limit(_limit)
+)
 
 
 class Reading(NamedTuple):
@@ -219,7 +228,13 @@ async def _load_messages(stores: Stores, page: Parameters) -> list[Row]:
 def _message(session_id: str, row: Row) -> Placed:
     _, _, position, sequence, at, _, role, name, content, is_tool_call, is_error, used, made, evidence, *_ = row
     usage = {name: count for name, count in (("inputTokens", used), ("outputTokens", made)) if count is not None}
-    fields = {"id": f"{session_id}-m{position}", "sequence": sequence, "at": at, "kind": "message", "position": position}
+    fields = {
+        "id": f"{session_id}-m{position}",
+        "sequence": sequence,
+        "at": at,
+        "kind": "message",
+        "position": position,
+    }
     fields |= {"role": role, "name": name, "content": content, "evidence": evidence or [], "usage": usage or None}
     fields |= {flag: True for flag, is_set in (("isToolCall", is_tool_call), ("isError", is_error)) if is_set}
     return Placed(Point(sequence, position), MessageEvent.model_validate(fields))

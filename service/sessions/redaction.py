@@ -214,7 +214,9 @@ def _redact_fields(session: Session, erase: Eraser) -> None:
     session.metadata = {key: value for key, value in values.items() if erase(key) == key}
     if session.parent_ref:
         parent = json.loads(session.parent_ref)
-        session.parent_ref = contexts.encode(parent | {"label": erase.optional(parent.get("label"), limits.TITLE_LENGTH)})
+        session.parent_ref = contexts.encode(
+            parent | {"label": erase.optional(parent.get("label"), limits.TITLE_LENGTH)}
+        )
     with erase.uncounted():  # These repeat what was counted in the messages.
         session.tools = sorted({erase(tool, limits.NAME_LENGTH) for tool in session.tools})
         session.opening_preview = erase(session.opening_preview, messages.OPENING_PREVIEW_LENGTH)

@@ -124,7 +124,7 @@ _ADVANCE = select(func.pg_notify(CHANNEL, "")).add_cte(
 
 @dataclass
 class Write:
-    """A transaction that holds its project's lock. Sessions are staged with `add` and `change`, and stored by `save`."""
+    """A transaction that holds its project's lock. It stages sessions with `add` and `change`, until `save`."""
 
     connection: AsyncConnection
     project: int
@@ -162,14 +162,16 @@ class Write:
         return {SourceId(session.owner, session.chat_session_id): session for session in found}
 
     async def _load(self, statement: Select[Any], **parameters: object) -> list[Session]:
-        rows = await self.connection.execute(statement, {"in_project": self.project, "writer": self.member} | parameters)
+        rows = await self.connection.execute(
+            statement, {"in_project": self.project, "writer": self.member} | parameters
+        )
         return [Session(**row) for row in rows.mappings()]
 
     def add(self, session: Session) -> None:
         self._added.append(session)
 
     def change(self, before: Session, after: Session, *, redacted: bool = False) -> None:
-        """Stage a session's new state. If that can move it into or out of a set, keep the old one for paging to check."""
+        """Stage a session's new state. If that can move it into or out of a set, paging gets the old one to check."""
         self._changed.append(after)
         if before.erased:
             return

@@ -27,9 +27,7 @@ _turn = anyio.Lock()
 
 
 class _Texts(Input):
-    texts: Annotated[
-        list[Annotated[str, Field(max_length=TEXT_LENGTH)]], Field(max_length=TEXTS_PER_REQUEST)
-    ]
+    texts: Annotated[list[Annotated[str, Field(max_length=TEXT_LENGTH)]], Field(max_length=TEXTS_PER_REQUEST)]
 
 
 async def render_in_time(texts: list[str]) -> list[str | None]:

@@ -16,7 +16,18 @@ CODES = {
     429: "RATE_LIMITED",
     503: "UNAVAILABLE",
 }
-RETAINED_TABLES = ("projects", "members", "sessions", "messages", "parts", "notes", "contexts", "redactions", "log", "changes")
+RETAINED_TABLES = (
+    "projects",
+    "members",
+    "sessions",
+    "messages",
+    "parts",
+    "notes",
+    "contexts",
+    "redactions",
+    "log",
+    "changes",
+)
 
 WAYS = {"feed": {}, "titles": {"q": "kelp", "scope": "titles"}, "transcripts": {"q": "kelp", "scope": "transcripts"}}
 """The three ways to list. Each finds a session that opens with the word kelp."""
