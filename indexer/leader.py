@@ -33,7 +33,9 @@ async def _lead(stores: Stores) -> None:
         log.info("leading")
         try:
             async with task_group() as tasks:
-                tasks.create_task(repeat("defending", ownership.DEFEND_SECONDS, lambda: ownership.defend(stores, owned)))
+                tasks.create_task(
+                    repeat("defending", ownership.DEFEND_SECONDS, lambda: ownership.defend(stores, owned))
+                )
                 tasks.create_task(repeat("healing", HEAL_SECONDS, lambda: heal.heal(writer)))
                 tasks.create_task(repeat("following", RETRY_SECONDS, lambda: follow(writer, written)))
                 tasks.create_task(repeat("merging", QUIET_SECONDS, Merger(stores).merge_if_quiet))
