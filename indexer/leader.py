@@ -1,7 +1,9 @@
 """The indexer's main loop. One indexer leads; the others stand by."""
 
 import asyncio
+import time
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from indexer import heal, ownership
@@ -12,11 +14,15 @@ from indexer.merge import Merger
 from indexer.tasks import repeat, task_group
 from service.errors import Unavailable
 from service.logs import log
+from service.sessions import retention
+from service.storage.database import Database
 from service.storage.stores import Stores
 
 HEAL_SECONDS = 2
 AUDIT_SECONDS = 60
 QUIET_SECONDS = 5
+EXPIRE_SECONDS = 10
+EXPIRE_REST = 2
 RELEASE_SECONDS = 2
 
 
@@ -33,15 +39,26 @@ async def _lead(stores: Stores) -> None:
         log.info("leading")
         try:
             async with task_group() as tasks:
-                tasks.create_task(
-                    repeat("defending", ownership.DEFEND_SECONDS, lambda: ownership.defend(stores, owned))
-                )
-                tasks.create_task(repeat("healing", HEAL_SECONDS, lambda: heal.heal(writer)))
-                tasks.create_task(repeat("following", RETRY_SECONDS, lambda: follow(writer, written)))
-                tasks.create_task(repeat("merging", QUIET_SECONDS, Merger(stores).merge_if_quiet))
+                for name, seconds, work in (
+                    ("defending", ownership.DEFEND_SECONDS, partial(ownership.defend, stores, owned)),
+                    ("healing", HEAL_SECONDS, partial(heal.heal, writer)),
+                    ("following", RETRY_SECONDS, partial(follow, writer, written)),
+                    ("expiring", EXPIRE_SECONDS, partial(expire, stores.db)),
+                    ("merging", QUIET_SECONDS, Merger(stores).merge_if_quiet),
+                ):
+                    tasks.create_task(repeat(name, seconds, work))
                 await asyncio.sleep(AUDIT_SECONDS)
-                await repeat("auditing", AUDIT_SECONDS, lambda: heal.audit(writer))
+                await repeat("auditing", AUDIT_SECONDS, partial(heal.audit, writer))
         finally:
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout(RELEASE_SECONDS):
                     await ownership.release(stores, owned)
+
+
+async def expire(db: Database) -> None:
+    """Erase the sessions that are past their retention, resting after each batch so that searches keep their speed."""
+    while True:
+        started = time.monotonic()
+        if not await retention.sweep(db):
+            return
+        await asyncio.sleep(EXPIRE_REST * (time.monotonic() - started))

@@ -10,9 +10,9 @@ from psycopg import AsyncConnection
 from sqlalchemy import column, func, select, table
 
 from indexer.tasks import task_group
+from service.sessions.writes import CHANNEL
 from service.settings import Settings
 from service.storage.database import Database, connection_options, explained
-from service.storage.progress import CHANNEL
 
 HEARTBEAT_SECONDS = 1
 SILENCE_SECONDS = 8

@@ -15,8 +15,6 @@ from service.storage.stores import Stores
 from service.storage.tables import generations, projects, watermarks
 from service.wire.queries import FILTERS
 
-CHANNEL = "backscroll_log"
-"""Each write notifies it, which wakes the indexer."""
 WAIT_SECONDS = 10
 _FIRST_POLL_SECONDS = 0.004
 _LAST_POLL_SECONDS = 0.1
