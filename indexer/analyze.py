@@ -54,7 +54,7 @@ def _text_fields(document: Document) -> dict[str, str]:
         found[fields.OPENING] = tokenize(f"\0{contents[document.opening]}\0", [""])
     if document.title:
         found[fields.TITLE] = tokenize(f"\0{document.title}\0", [""])
-    return {field: text for group, one in found.items() for field, text in zip(group, one, strict=False)}
+    return {field: text for group, one in found.items() for field, text in zip(group, one[:2], strict=True)}
 
 
 @lru_cache(1024)

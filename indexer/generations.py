@@ -27,7 +27,7 @@ class Generation(NamedTuple):
     version: int
 
     @property
-    def index(self) -> str:
+    def index_name(self) -> str:
         return self.name + ownership.INDEX_SUFFIX
 
     def routing(self, project: int, number: int) -> str:
@@ -36,7 +36,7 @@ class Generation(NamedTuple):
 
 async def find(stores: Stores, *, serving: bool) -> Generation | None:
     row = await stores.db.fetch_one(select(*COLUMNS).where(generations.c.serving == serving))
-    return row and Generation(*row)
+    return Generation(*row) if row else None
 
 
 async def create(stores: Stores) -> Generation:
@@ -49,7 +49,7 @@ async def create(stores: Stores) -> Generation:
     body["aliases"], body["mappings"]["_meta"] = {generation.name: {}}, owned.owner._asdict()
     with explained():
         create = stores.engine.client.indices.create
-        await create(index=generation.index, body=body, request_timeout=stores.engine.write_seconds)
+        await create(index=generation.index_name, body=body, request_timeout=stores.engine.write_seconds)
     routings = await _find_routings(stores, generation.name)
     await stores.db.fetch(update(generations).filter_by(generation=generation.name).values(routings=routings))
     return generation._replace(routings=routings)
@@ -88,7 +88,7 @@ async def drop(stores: Stores, generation: Generation) -> None:
 async def drop_unwanted_indexes(stores: Stores) -> None:
     """Drop this database's indexes that no generation names. A row is always written before its index."""
     present = (await ownership.claim(stores)).indexes
-    wanted = {Generation(*row).index for row in await stores.db.fetch(select(*COLUMNS))}
+    wanted = {Generation(*row).index_name for row in await stores.db.fetch(select(*COLUMNS))}
     for name in present - wanted:
         with explained():
             remove = stores.engine.client.indices.delete

@@ -76,7 +76,8 @@ async def _find_fault(stores: Stores, generation: Generation) -> str | None:
         return None
     try:  # A rebuild may take hours, and an index that is only closed, or not refreshed, needs none.
         with explained():
-            await stores.engine.client.indices.open(index=generation.index, request_timeout=stores.engine.write_seconds)
+            reopen = stores.engine.client.indices.open
+            await reopen(index=generation.index_name, request_timeout=stores.engine.write_seconds)
         await stores.engine.refresh(generation.name)
         await watermarks.check_markers(stores, generation, keys)
     except IndexMissing as error:

@@ -62,8 +62,8 @@ async def read_status(stores: Stores) -> Status:
         for row in rows
     ]
     return Status(
-        generation=generation and generation.name,
-        building=building and building.name,
+        generation=generation.name if generation else None,
+        building=building.name if building else None,
         indexer_running=await is_held(stores.db, Lock.LEAD),
         opensearch_health=await _health(stores, generation),
         search_problem=await _try_search(stores, generation, [row.project for row in rows]),

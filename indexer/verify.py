@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ARRAY, BigInteger, Integer, any_, bindparam, case, delete, func, literal, select, union
+from sqlalchemy import ARRAY, Integer, any_, bindparam, case, delete, func, literal, select, union
 from sqlalchemy.dialects.postgresql import array
 
 from indexer import watermarks
@@ -24,15 +24,15 @@ _LAST_NUMBER = 2**31 - 2
 _NEWER_PROJECTS = 100
 _ENGINE_CLOCK_SECONDS = 0.5
 
-PROJECTS = select(projects.c["project", "id", "head", "last_number"]).order_by(projects.c.project)
+PROJECTS = select(*projects.c["project", "id", "head", "last_number"]).order_by(projects.c.project)
 IN_RANGE = (
     (sessions.c.project == PROJECT)
     & sessions.c.number.between(bindparam("first", type_=Integer), bindparam("last", type_=Integer))
     & sessions.c.admitted.is_not(None)
 )
-_versions = select(
-    func.array_agg(array([parts.c.position, parts.c.piece, part_version(sessions, parts)], type_=BigInteger))
-).where(parts.c.project == PROJECT, parts.c.number == sessions.c.number)
+_versions = select(func.array_agg(array[int]([parts.c.position, parts.c.piece, part_version(sessions, parts)]))).where(
+    parts.c.project == PROJECT, parts.c.number == sessions.c.number
+)
 _SESSIONS = select(
     *sessions.c["number", "id", "chat_session_id", "sequence"],
     case((sessions.c.part_count > 1, _versions.scalar_subquery())).label("parts"),

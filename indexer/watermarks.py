@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import ARRAY, BigInteger, Integer, Text, any_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
@@ -22,7 +23,7 @@ _NAME, _KEY = bindparam("name", type_=Text), bindparam("key", type_=Integer)
 _READ = select(_w.project, _w.watermark, _w.horizon).where(
     _w.generation == _NAME, _w.project == any_(bindparam("keys", type_=ARRAY(Integer)))
 )
-_NOT_BACK = {
+_NOT_BACK: dict[str, Any] = {
     "index_elements": watermarks.primary_key.columns,
     "set_": {
         name: func.greatest(_w[name], insert(watermarks).excluded[name])

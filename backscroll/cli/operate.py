@@ -1,7 +1,7 @@
-"""The parts of an installation, and the commands that look after its index."""
+"""The indexer, and the commands that look after the index."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
@@ -16,49 +16,6 @@ if TYPE_CHECKING:
     from service.storage.stores import Stores
 
 app = typer.Typer()
-
-
-@app.command()
-def migrate() -> None:
-    """Create or update the database's schema."""
-    from service import migrations
-
-    with_stores(lambda stores: migrations.migrate(stores.settings))
-
-
-@app.command()
-def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
-    workers: Annotated[int, typer.Option(min=1, help="Processes; about one a core.")] = 1,
-) -> None:
-    """Run the API: REST, MCP and the web page."""
-    import os
-    import tempfile
-
-    import uvicorn
-
-    from backscroll.stack.addresses import server_settings
-    from backscroll.stack.loopback import available
-
-    settings = server_settings()
-    os.environ.update(BACKSCROLL_DATABASE_URL=settings.database_url, BACKSCROLL_OPENSEARCH_URL=settings.opensearch_url)
-    with tempfile.TemporaryDirectory(prefix="backscroll-metrics-") if workers > 1 else nullcontext() as shared_metrics:
-        if shared_metrics:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
-        uvicorn.run(
-            "service.app:create_app",
-            factory=True,
-            host=host,
-            port=available(host, port),
-            workers=workers,
-            ws="none",
-            log_config=None,
-            access_log=False,  # It would hold what people search for.
-            server_header=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=10,
-        )
 
 
 @app.command()
