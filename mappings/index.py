@@ -1,5 +1,6 @@
 """The index's settings and mapping, the engine's scripts, and the marker by which an index says how far it has come."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -10,11 +11,11 @@ from mappings import fields
 VERSION = 4
 """Raise it with any change to what a document holds or how text is analyzed. The indexer then rebuilds by itself."""
 
-# BM25's k1, and the length in tokens that it takes as average. Tool output and system prompts saturate three times
-# as slowly, which is to say that a word in dialogue counts three times as much.
+# BM25's k1, and the length in tokens that it takes as average. Queries halve the score of tool output and system
+# prompts, so with their k1 it takes about three mentions there to equal one in dialogue.
 _BM25 = {
     fields.DIALOGUE: (1.5, 1000),
-    fields.BACKGROUND: (4.5, 1000),
+    fields.BACKGROUND: (2.25, 1000),
     fields.TITLE: (1.5, 12),
     fields.OPENING: (1.5, 60),
 }
@@ -38,10 +39,11 @@ class Marker(NamedTuple):
 
 
 @cache
-def script(name: str) -> str:
-    """Return the Painless source in `scripts/`, without its comments."""
-    lines = (files("mappings") / "scripts" / f"{name}.painless").read_text().splitlines()
-    return " ".join(line.strip() for line in lines if not line.lstrip().startswith("//"))
+def scripted_metric(name: str) -> dict[str, Any]:
+    """Return the aggregation in `scripts/`, where a comment such as `// map_script` starts each of its phases."""
+    source = (files("mappings") / "scripts" / f"{name}.painless").read_text()
+    _, *phases = re.split(r"(?m)^// (\w+_script)$", source)
+    return {"scripted_metric": dict(zip(phases[::2], phases[1::2], strict=True))}
 
 
 def _similarity(k1: float, average_length: int) -> dict[str, Any]:

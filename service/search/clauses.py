@@ -1,6 +1,6 @@
 """The engine clauses for terms: those that decide which documents match, and those that score them. No I/O."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 
 from mappings import fields
@@ -60,9 +60,9 @@ def holding(search: Search, groups: Sequence[Group]) -> Json:
     return any_of(clauses)
 
 
-def possibly_holding(search: Search, term: Term) -> Json:
+def possibly_holding(search: Search, term: Term, within: Sequence[FieldGroup] = ()) -> Json:
     """Match every document that holds a term, and perhaps others, whatever the term's length and expansions."""
-    return any_of([all_of(list(_pieces(term, one, where))) for where in search.field_groups for one in term.lookups])
+    return any_of([clause for where in within or search.field_groups for clause in _without_positions(term, where)])
 
 
 def is_long(term: Term) -> bool:
@@ -92,20 +92,24 @@ def fit_one_message(search: Search, groups: Sequence[Group]) -> bool:
 
 def scoring(search: Search, term: Term, weight: float, spellings: Spellings) -> list[Json]:
     """Return clauses of which a document that holds the term matches some. Their scores add up to its relevance."""
+    exact = [one for one in term.lookups if not one.prefix and len(one.tokens) <= LONGEST_PHRASE]
+    typed = term.typed if term.kind != "prefix" and not is_long(term) else None
     clauses = []
     for where in search.field_groups:
         boost = weight * GROUP_BOOSTS.get(where, 1)
-        exact = [one for one in term.lookups if not one.prefix and len(one.tokens) <= LONGEST_PHRASE]
         if exact:
-            share = 1 if term.typed else 1 + TYPED_FORM_BOOST
+            share = 1 if typed else 1 + TYPED_FORM_BOOST
             clauses.append(_best_of([_scored(lookup, where, boost * share) for lookup in exact]))
-        if term.typed:
-            clauses.append(_scored(term.typed, where, boost * TYPED_FORM_BOOST))
+        if typed:
+            clauses.append(_scored(typed, where, boost * TYPED_FORM_BOOST))
         for words, share in spellings.get(term, {}).items():
             clauses.append(_scored(Lookup("words", words), where, boost * share))
     # Which words a prefix or a typo expands to depends on text that the caller may not read, so all score alike.
     if is_long(term) or (expands(term) and term not in spellings):
-        clauses.append(constant(possibly_holding(search, term), weight * TYPO_DISCOUNT**2))
+        clauses.append(constant(possibly_holding(search, term), weight * TYPO_DISCOUNT**term.fuzzy))
+    if term.fuzzy and term not in spellings and 2 in map(terms.edits, term.words):
+        nearest = [all_of([_near(word, where, 1) for word in term.words]) for where in search.field_groups]
+        clauses.append(constant(any_of(nearest), weight * TYPO_DISCOUNT))
     return clauses
 
 
@@ -140,29 +144,27 @@ def _scored(lookup: Lookup, where: FieldGroup, boost: float) -> Json:
     return _exactly(lookup, where, boost=boost / len(lookup.tokens))
 
 
-def _anywhere(term: Term, where: FieldGroup) -> Iterator[Json]:
-    if expands(term) and any(len(lookup.tokens) > 1 for lookup in term.lookups):
-        yield {"intervals": {where.words: _either(_rules(term, where))}}
-    else:
-        yield from (clause for lookup in term.lookups for clause in _pieces(term, lookup, where))
+def _anywhere(term: Term, where: FieldGroup) -> list[Json]:
+    expands_in_phrase = term.fuzzy and len(term.words) > 1
+    if expands_in_phrase or any(lookup.prefix and len(lookup.tokens) > 1 for lookup in term.lookups):
+        return [{"intervals": {where.words: _either(_rules(term, where))}}]
+    return _without_positions(term, where)
 
 
-def _pieces(term: Term, lookup: Lookup, where: FieldGroup) -> Iterator[Json]:
-    """Yield clauses that a document must all match to hold the lookup. For one word or a short phrase, that is all."""
-    tokens = lookup.tokens
-    if term.fuzzy and lookup is term.lookups[0]:
-        near = all_of([_near(word, where) for word in term.words])
-        yield any_of([near, _exactly(lookup, where)])
-        return
-    if lookup.prefix:
-        yield {"prefix": {_field(lookup, where): tokens[-1]}}
-    if lead := tokens[: len(tokens) - lookup.prefix]:
-        yield from (_exactly(Lookup(lookup.field, words), where) for words in dict.fromkeys(_windows(lead, 3)))
+def _without_positions(term: Term, where: FieldGroup) -> list[Json]:
+    """Return clauses of which a term needs one. They do not check where a prefix or a typo stands in a phrase."""
+    ways = []
+    for lookup in term.lookups:
+        lead = lookup.tokens[: len(lookup.tokens) - lookup.prefix]
+        needed = [_exactly(Lookup(lookup.field, words), where) for words in dict.fromkeys(_windows(lead, 3)) if words]
+        ways.append(all_of(needed + [{"prefix": {_field(lookup, where): lookup.tokens[-1]}}] * lookup.prefix))
+    return ways + [all_of([_near(word, where) for word in term.words])] * term.fuzzy
 
 
-def _near(word: str, where: FieldGroup) -> Json:
+def _near(word: str, where: FieldGroup, most_edits: int = 2) -> Json:
     # Unlike the default, this rewrite follows every near spelling, and in constant memory.
-    return {"fuzzy": {where.words: {"value": word, "fuzziness": terms.edits(word), "rewrite": "constant_score"}}}
+    edits = min(terms.edits(word), most_edits)
+    return {"fuzzy": {where.words: {"value": word, "fuzziness": edits, "rewrite": "constant_score"}}}
 
 
 def _rules(term: Term, where: FieldGroup) -> list[Json]:

@@ -1,79 +1,123 @@
-"""Loads what a page needs from Postgres: the text for its previews, and its rows with the changes since its ceiling."""
+"""What a search loads from Postgres: a page's rows with the text for their previews, and the changes since a sequence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from pyroaring import BitMap
+from sqlalchemy import ARRAY, BigInteger, Boolean, Integer, Select, Text, bindparam, func, literal_column, select, true
 
-from service import access, items
-from service.database import Database
-from service.log.blocks import Excerpt, excerpt_of
-from service.search import traversals
-from service.search.request import Search
+from mappings import fields
+from mappings.tokens import Excerpt
+from service.access import rules
+from service.search.request import IS_SEARCHED, Search
+from service.sessions import filters, items
+from service.storage.database import Database, Row
+from service.storage.parts import excerpt
+from service.storage.tables import changes, parts, sessions
 
-_EXCERPTS = f"""
-SELECT text, roles, position FROM unnest($2::int[], $3::int[]) WITH ORDINALITY wanted (number, part),
-LATERAL ({excerpt_of("$1", "wanted.number", "wanted.part")}) excerpt ORDER BY ordinality
-"""
-# One statement, and so one snapshot. Number 0 is no session: its row carries the changes, as four sets of numbers.
-_ROWS = f"""
-SELECT {items.COLUMNS}, wanted.number, CASE WHEN wanted.number = 0 THEN (
-    SELECT ROW(
-        array_agg(number), array_agg(number) FILTER (WHERE listed),
-        array_agg(number) FILTER (WHERE was_hidden), array_agg(number) FILTER (WHERE retitled)
-    ) FROM (
-        SELECT number, bool_or(NOT {access.listed("was", "$2", "$3")}) AS was_hidden, bool_or(retitled) AS retitled
-        FROM changes was WHERE project = $1 AND sequence > $4 GROUP BY number
-    ) changed, LATERAL (
-        SELECT admitted <= $4 AND {access.listed("s", "$2", "$3")} AS listed FROM sessions s
-        WHERE project = $1 AND number = changed.number LIMIT 1
-    ) now
-) END
-FROM unnest($5::int[]) wanted (number) LEFT JOIN LATERAL (
-    SELECT * FROM sessions s
-    WHERE s.project = $1 AND s.number = wanted.number AND {access.listed("s", "$2", "$3")} IS TRUE LIMIT 1
-) s ON true
-"""
-_ROWS_AND_STORE = f"WITH stored AS ({traversals.insertion(first_argument=6)}) {_ROWS}"
-_LAST_RETITLING = """
-SELECT coalesce(max(sequence), 0) FROM changes WHERE project = $1 AND sequence > $2 AND retitled AND number = ANY($3)
-"""
+PROJECT, MEMBER = bindparam("project", type_=Integer), bindparam("member", type_=Text)
+CEILING = bindparam("ceiling", type_=BigInteger)
+ONE = literal_column("1", Integer)
+"""A lateral subquery with this limit is planned as a look-up for each row."""
 
-
-class Changes(NamedTuple):
-    """The sessions whose title, status or access has changed since the ceiling, or that were deleted or admitted."""
-
-    changed: BitMap
-    listed: BitMap
-    """Those admitted by the ceiling that the caller may see now."""
-    were_hidden: BitMap
-    """Those that the caller could not see at some point since the ceiling."""
-    retitled: BitMap
+WANTED = (
+    func.unnest(*(bindparam(name, type_=ARRAY(Integer)) for name in ("numbers", "positions", "pieces")))
+    .table_valued("number", "position", "piece")
+    .render_derived("wanted")
+)
+"""The parts that `wanted_parts` names."""
+WANTED_PART = (
+    select(parts)
+    .where(parts.c.project == PROJECT, parts.c.number == WANTED.c.number)
+    .where(parts.c.position == WANTED.c.position, parts.c.piece == WANTED.c.piece)
+    .limit(ONE)
+    .lateral("part")
+)
 
 
 class Loaded(NamedTuple):
-    rows: dict[int, tuple[Any, ...]]
-    """By number, for the sessions that may be listed to the caller now."""
-    changes: Changes | None
+    row: Row
+    """Starts with `items.COLUMNS`."""
+    excerpt: Excerpt | None
 
 
-async def load_excerpts(db: Database, project: int, numbers: Sequence[int], parts: Mapping[int, int]) -> list[Excerpt]:
-    """Load each session's best part. Only its row says whether the caller may see it."""
-    records = await db.fetch(_EXCERPTS, project, numbers, [parts.get(number, 0) for number in numbers])
-    return list(map(Excerpt._make, records))
+class Changes(NamedTuple):
+    """The sessions whose title, status, access, tags or metadata have changed, or that were redacted or deleted."""
+
+    changed: BitMap
+    are_out: BitMap
+    """Those that may not be listed to the caller now, or do not pass the filters."""
+    were_out: BitMap
+    """Those of which that may have been so before one of the changes."""
+    late: BitMap
+    """Those admitted after the ceiling."""
+    rewritten: BitMap
+    """Those that are in, were admitted by the ceiling, and may have other words than they had."""
 
 
-async def load_rows(
-    db: Database, search: Search, ceiling: int, numbers: Sequence[int], storing: Sequence[object] = ()
-) -> Loaded:
-    """`storing` is the row of a new traversal, which so needs no round trip of its own."""
-    statement = _ROWS_AND_STORE if storing else _ROWS
-    records = await db.fetch(statement, search.project, search.member, search.status, ceiling, [0, *numbers], *storing)
-    rows = {record[-2]: record[:] for record in records if record[0] is not None or not record[-2]}
-    changes = rows.pop(0)[-1]
-    return Loaded(rows, changes[0] and Changes._make(BitMap(numbers or ()) for numbers in changes))
+NO_CHANGES = Changes(*(BitMap() for _ in Changes._fields))
 
 
-async def last_retitling(db: Database, project: int, ceiling: int, numbers: BitMap) -> int:
-    ((sequence,),) = await db.fetch(_LAST_RETITLING, project, ceiling, list(numbers))
-    return int(sequence)
+def wanted_parts(keys: Sequence[tuple[int, int]]) -> dict[str, Any]:
+    """Return the values for `WANTED`, given session numbers with the keys of their parts."""
+    split = [fields.position_and_piece(part or fields.FIRST_PART) for _, part in keys]
+    positions, pieces = ([pair[side] for pair in split] for side in (0, 1))
+    return {"numbers": [number for number, _ in keys], "positions": positions, "pieces": pieces}
+
+
+async def load_page(db: Database, search: Search, keys: Sequence[tuple[int, int]]) -> dict[int, Loaded]:
+    """Return, by number, those of these sessions that may be listed to the caller now, each with one part's text."""
+    has_text = search.reads_transcripts
+    statement = _page_statement(search.statuses, has_text, search.messages.is_narrowed)
+    rows = await db.fetch(statement, _parameters(search) | wanted_parts(keys) | search.messages.parameters())
+    return {row[-1]: Loaded(row, Excerpt(*row[-4:-1]) if has_text and row[-2] else None) for row in rows}
+
+
+@cache
+def _page_statement(statuses: tuple[str, ...], has_text: bool, is_narrowed: bool) -> Select[*tuple[Any, ...]]:
+    session = (
+        select(*items.COLUMNS)
+        .where(sessions.c.project == PROJECT, sessions.c.number == WANTED.c.number)
+        .where(rules.listed(sessions, MEMBER, statuses).is_(True))  # So that it is no reason to use a feed's index.
+        .limit(ONE)
+        .lateral("session")
+    )
+    source = WANTED.join(session, true())
+    if not has_text:
+        return select(session, WANTED.c.number).select_from(source)
+    text = excerpt(WANTED_PART, searched=IS_SEARCHED if is_narrowed else true())
+    source = source.outerjoin(WANTED_PART, true()).join(text, true())
+    return select(session, text, WANTED.c.number).select_from(source)
+
+
+async def load_changes(db: Database, search: Search, ceiling: int, *, since: int) -> Changes:
+    statement = _changes_statement(search.statuses, filters.shape_of(search.conditions))
+    titles_count = search.reads_titles or bool(search.parsed and search.parsed.excluded)
+    values = {"ceiling": ceiling, "since": since, "titles_count": titles_count}
+    (row,) = await db.fetch(statement, _parameters(search) | filters.parameters(search.conditions) | values)
+    return Changes(*(BitMap(numbers or ()) for numbers in row))
+
+
+@lru_cache(256)
+def _changes_statement(statuses: tuple[str, ...], shape: filters.Shape) -> Select[*tuple[Any, ...]]:
+    session = (
+        select(sessions)
+        .where(sessions.c.project == PROJECT, sessions.c.number == changes.c.number)
+        .limit(ONE)
+        .lateral("session")
+    )
+    is_in = rules.listed(session, MEMBER, statuses) & filters.as_sql(shape, session)
+    was_in = rules.listed(changes, MEMBER, statuses) & filters.as_sql(shape, session, was=changes)
+    is_late = func.coalesce(session.c.admitted > CEILING, true())
+    is_rewritten = changes.c.redacted | (changes.c.retitled & bindparam("titles_count", type_=Boolean))
+    numbers = func.array_agg(changes.c.number, type_=ARRAY(Integer))
+    return (
+        select(numbers, *map(numbers.filter, (~is_in, ~was_in, is_late, is_rewritten & is_in & ~is_late)))
+        .select_from(changes.join(session, true()))
+        .where(changes.c.project == PROJECT, changes.c.sequence > bindparam("since"))
+    )
+
+
+def _parameters(search: Search) -> dict[str, Any]:
+    return {"project": search.caller.project, "member": search.caller.member}

@@ -1,120 +1,97 @@
-"""A traversal: what a first page fixed, kept in Postgres so that any worker can serve the later ones."""
+"""A traversal: the set and the order that a first page fixed, kept in Postgres so that any worker can go on."""
 
 import secrets
 from array import array
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pyroaring import BitMap
+from sqlalchemy import BigInteger, Integer, LargeBinary, bindparam, delete, exists, func, insert, or_, select, update
 from xxhash import xxh3_128_hexdigest
 
-from service import paging
-from service.database import Database
-from service.search.request import Search
-from service.structs.common import MatchMode
-from service.structs.times import now_millis
+from service.access.keys import Caller
+from service.search.ranking import Place
+from service.sessions import paging
+from service.storage.database import Database
+from service.storage.tables import traversals
+from service.wire.times import now_millis
 
 MOST_PER_MEMBER = 1_000
-_PLACE_BYTES = 8
-_TOUCH_MILLISECONDS = 1_000
+_PLACE_BYTES = 16
+_RENEW_MILLISECONDS = 1_000
+"""Using a traversal renews it, but pages in quick succession need not each rewrite its row."""
 
-# Using a traversal renews it, but pages in quick succession need not each rewrite its row.
-_OPEN = f"""
-WITH renewed AS (
-    UPDATE traversals SET used_at = $2::bigint
-    WHERE id = $1 AND used_at BETWEEN $2::bigint - {paging.IDLE_MILLISECONDS} AND $2::bigint - {_TOUCH_MILLISECONDS}
+_t, _newer = traversals.c, traversals.alias("newer").c
+_NOW = bindparam("now", type_=BigInteger)
+_IS_THIS = _t.id == bindparam("traversal")
+_IS_IDLE = _t.used_at < _NOW - paging.IDLE_MILLISECONDS
+_IS_CROWDED_OUT = exists(
+    select(_newer.id)
+    .where(_newer.project == _t.project, _newer.member == _t.member, _newer.started_at > _t.started_at)
+    .offset(MOST_PER_MEMBER - 1)
 )
-SELECT id, ceiling, mode, total, set_hash, substring(places FROM $3::int FOR $4::int) FROM traversals t
-WHERE id = $1 AND used_at >= $2::bigint - {paging.IDLE_MILLISECONDS} AND NOT EXISTS (
-    SELECT FROM traversals WHERE project = t.project AND member = t.member AND started_at > t.started_at
-    OFFSET {MOST_PER_MEMBER - 1}
+_RENEW = update(traversals).where(_IS_THIS, ~_IS_IDLE, _t.used_at < _NOW - _RENEW_MILLISECONDS).values(used_at=_NOW)
+_RESUME = (
+    select(func.substr(_t.places, bindparam("start", type_=Integer), bindparam("length", type_=Integer)))
+    .where(_IS_THIS, ~_IS_IDLE, ~_IS_CROWDED_OUT)
+    .add_cte(_RENEW.cte("renewed"))
 )
-"""
-_SWEEP = f"""
-DELETE FROM traversals WHERE id IN (
-    SELECT id FROM (
-        SELECT id, used_at, row_number() OVER (PARTITION BY project, member ORDER BY started_at DESC) FROM traversals
-    ) aged WHERE used_at < $1::bigint - {paging.IDLE_MILLISECONDS} OR row_number > {MOST_PER_MEMBER}
+_EXTEND = (
+    update(traversals)
+    .where(_IS_THIS, func.length(_t.places) == bindparam("known", type_=Integer))
+    .values(places=_t.places.concat(bindparam("more", type_=LargeBinary)))
 )
-"""
-
-
-class Traversal(NamedTuple):
-    id: int
-    ceiling: int
-    mode: MatchMode
-    total: int
-    set_hash: str
-
-
-_STORED = (*Traversal._fields, "project", "member", "used_at", "members", "places")
+_age = func.row_number().over(partition_by=[_t.project, _t.member], order_by=_t.started_at.desc())
+_aged = select(_t.id, _IS_IDLE.label("is_idle"), _age.label("age")).subquery().c
+_SWEEP = delete(traversals).where(_t.id.in_(select(_aged.id).where(or_(_aged.is_idle, _aged.age > MOST_PER_MEMBER))))
+_STORE = insert(traversals)
+_LOAD = {column: select(_t[column]).where(_IS_THIS) for column in ("members", "places")}
 
 
 def hash_set(members: BitMap) -> str:
     return xxh3_128_hexdigest(members.to_array())
 
 
-def new_id() -> int:
-    return secrets.randbits(63)
+async def store(db: Database, caller: Caller, members: BitMap, order: Sequence[Place]) -> int:
+    """Return the new traversal's id."""
+    traversal = secrets.randbits(63)
+    row = {"id": traversal, "project": caller.project, "member": caller.member, "used_at": now_millis()}
+    await db.fetch(_STORE, row | {"members": members.serialize(), "places": _pack(order)})
+    return traversal
 
 
-def begin(traversal_id: int, ceiling: int, mode: MatchMode, members: BitMap) -> Traversal:
-    return Traversal(traversal_id, ceiling, mode, len(members), hash_set(members))
-
-
-def pack(order: list[int], parts: dict[int, int]) -> bytes:
-    packed = array("I", bytes(_PLACE_BYTES * len(order)))
-    packed[::2] = array("I", order)
-    if parts:
-        packed[1::2] = array("I", [parts.get(number, 0) for number in order])
-    return packed.tobytes()
-
-
-def insertion(first_argument: int) -> str:
-    """Return the SQL that stores `as_row`. It replaces an earlier try at the same first page."""
-    arguments = ", ".join(f"${place}" for place in range(first_argument, first_argument + len(_STORED)))
-    replaced = ", ".join(f"{name} = excluded.{name}" for name in _STORED[1:])
-    return (
-        f"INSERT INTO traversals ({', '.join(_STORED)}) VALUES ({arguments}) ON CONFLICT (id) DO UPDATE SET {replaced}"
-    )
-
-
-def as_row(search: Search, traversal: Traversal, members: BitMap, places: bytes) -> tuple[object, ...]:
-    return (*traversal, search.project, search.member, now_millis(), members.serialize(), places)
-
-
-async def resume(db: Database, traversal_id: int, places: Sequence[int]) -> tuple[Traversal, list[int], dict[int, int]]:
-    """Return a traversal, with the numbers and the best parts at as many of these places as have been ordered."""
-    first, count = min(places), max(places) + 1 - min(places)
-    row = await db.fetch_one(_OPEN, traversal_id, now_millis(), first * _PLACE_BYTES + 1, count * _PLACE_BYTES)
+async def resume(db: Database, traversal: int, offset: int, count: int) -> list[Place]:
+    """Return as many of these places as have been ordered."""
+    window = {"start": offset * _PLACE_BYTES + 1, "length": count * _PLACE_BYTES}
+    row = await db.fetch_one(_RESUME, {"traversal": traversal, "now": now_millis()} | window)
     if row is None:
         raise paging.restart("cursor_expired")
-    values = array("I", row[-1]).tolist()
-    numbers = values[::2]
-    ordered = [numbers[place - first] for place in places if place - first < len(numbers)]
-    return Traversal._make(row[:-1]), ordered, dict(zip(numbers, values[1::2], strict=True))
+    values = array("q", row[0])
+    return list(map(Place, values[::2], values[1::2]))
 
 
-async def load_members(db: Database, traversal: Traversal) -> BitMap:
+async def load_members(db: Database, traversal: int) -> BitMap:
     return BitMap.deserialize(await _load(db, traversal, "members"))
 
 
-async def load_placed(db: Database, traversal: Traversal) -> Sequence[int]:
-    return array("I", await _load(db, traversal, "places"))[::2]
+async def load_placed(db: Database, traversal: int) -> BitMap:
+    return BitMap(array("q", await _load(db, traversal, "places"))[::2].tolist())
 
 
-async def _load(db: Database, traversal: Traversal, column: str) -> bytes:
-    row = await db.fetch_one(f"SELECT {column} FROM traversals WHERE id = $1", traversal.id)
+async def extend(db: Database, traversal: int, placed: int, more: Sequence[Place]) -> None:
+    """Add to the order, unless another request has done so since it was read: then that one's order stands."""
+    await db.fetch(_EXTEND, {"traversal": traversal, "known": placed * _PLACE_BYTES, "more": _pack(more)})
+
+
+async def sweep(db: Database) -> None:
+    await db.fetch(_SWEEP, {"now": now_millis()})
+
+
+async def _load(db: Database, traversal: int, column: str) -> bytes:
+    row = await db.fetch_one(_LOAD[column], {"traversal": traversal})
     if row is None:
         raise paging.restart("cursor_expired")
     return bytes(row[0])
 
 
-async def extend(db: Database, traversal: Traversal, placed: int, places: bytes) -> None:
-    """Add to the order, unless another request has done so since it was read: then that one's order stands."""
-    statement = "UPDATE traversals SET places = places || $3 WHERE id = $1 AND length(places) = $2"
-    await db.fetch(statement, traversal.id, placed * _PLACE_BYTES, places)
-
-
-async def sweep(db: Database) -> None:
-    await db.fetch(_SWEEP, now_millis())
+def _pack(order: Sequence[Place]) -> bytes:
+    return array("q", [value for place in order for value in (place.number, place.part)]).tobytes()

@@ -17,7 +17,9 @@ from sqlalchemy import (
     any_,
     bindparam,
     exists,
+    false,
     func,
+    or_,
     true,
 )
 
@@ -88,12 +90,17 @@ def parameters(conditions: Sequence[Condition]) -> dict[str, Any]:
 
 
 def as_sql(shape: Shape, session: FromClause, was: FromClause | None = None) -> ColumnElement[bool]:
-    """Return the condition on a session as it is, or as it was before the row `was` of `changes`."""
+    """Return the condition on a session as it is, or as it was before the row `was` of `changes`. It is never null."""
     tests = []
     for place, (declared, has_prefixes) in enumerate(shape):
         row = was if was is not None and declared.column in was.c else session
         tests.append(_test(declared, has_prefixes, row.c[declared.column], f"filter_{place}"))
-    return and_(true(), *tests)
+    return func.coalesce(and_(*tests), false()) if tests else true()
+
+
+def is_erased(shape: Shape, was: FromClause) -> ColumnElement[bool]:
+    """Return the condition that a row of `changes` no longer has a value that these filters test."""
+    return or_(false(), *(was.c[one.column].is_(None) for one, _ in shape if one.column in was.c))
 
 
 def _test(declared: Filter, has_prefixes: bool, column: ColumnElement[Any], name: str) -> ColumnElement[bool]:

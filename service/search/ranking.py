@@ -1,0 +1,152 @@
+"""Orders sessions by BM25 or by activity. The ranking only orders a set: it never decides who is in it."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from math import log1p
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from mappings import fields
+from service.search import clauses, terms
+from service.search.clauses import Spellings, any_of, constant, holding
+from service.search.language import Group
+from service.search.plan import MatchPlan
+from service.search.reader import HEADS, Reader
+from service.search.request import Search
+from service.search.terms import Term
+from service.storage.engine import Json
+
+FIRST_WINDOW = 100
+"""In documents. It is the same for every `limit`, so that the order is too."""
+LARGEST_WINDOW = 10_000
+MOST_TERMS = 32
+
+# Terms' weights add up to 1, and a term scores less than 1.5 in a field.
+WHOLE_TEXT_BONUS = 16
+"""Above any relevance. A long text earns it for each of several windows, since a paste is seldom quite the same."""
+WHOLE_TEXT_WINDOWS = 4
+ADJACENT_BONUS = 0.5
+IN_TITLE_BONUS = 2
+CHARACTER_SHARE = 0.5
+"""How much a single Chinese or Japanese character counts in a question, beside a pair of the same rarity."""
+
+
+class Place(NamedTuple):
+    """A session in an order, with the key of its best part, or `NO_PART` if that is not known yet."""
+
+    number: int
+    part: int = fields.NO_PART
+    score: float = 0
+
+
+class Ranking(NamedTuple):
+    plan: MatchPlan
+    weights: Mapping[Term, float]
+    unknown: Sequence[Term] = ()
+    """The terms that none of the caller's sessions holds."""
+    spellings: Spellings = {}
+
+
+async def weigh(reader: Reader, plan: MatchPlan) -> Ranking:
+    """Weigh terms by their rarity among the caller's documents. The engine's own statistics count everyone's."""
+    chosen = _most_telling(reader.search, plan.terms)
+    characters = [one for term in chosen for one in terms.characters(term) if plan.optional and one not in chosen]
+    counted = [*chosen, *list(dict.fromkeys(characters))[:MOST_TERMS]]
+    if len(counted) < 2:
+        return Ranking(plan, dict.fromkeys(counted, 1))
+    holders = ({"bool": {"filter": [reader.allowed, clauses.possibly_holding(reader.search, one)]}} for one in counted)
+    total, *counts = await reader.count_each([reader.allowed, *holders])
+    rarities = {
+        term: log1p((max(total - count, 0) + 0.5) / (count + 0.5)) * (1 if term in chosen else CHARACTER_SHARE)
+        for term, count in zip(counted, counts, strict=True)
+        if count
+    }
+    whole = sum(rarities.values())
+    weights = {term: round(rarity / whole, 6) for term, rarity in rarities.items()}
+    return Ranking(plan, weights, [term for term in chosen if term not in weights])
+
+
+def _most_telling(search: Search, asked: Sequence[Term]) -> list[Term]:
+    """Longer terms tend to be rarer, so they rank for a long query."""
+    longest = sorted(asked, key=lambda term: -min(sum(map(len, term.words)), 12))[:MOST_TERMS]
+    spent = accumulate(clauses.count_clauses(search.whole_session(), (term,)) for term in longest)
+    return [term for term, count in zip(longest, spent, strict=True) if count <= clauses.MOST_CLAUSES // 3]
+
+
+async def best(reader: Reader, ranking: Ranking) -> list[Place]:
+    """Return the sessions of the best documents that have all the required terms. The engine skips the rest."""
+    plan, search = ranking.plan, reader.search
+    if not ranking.weights or any({*group} <= {*ranking.unknown} for group in plan.required):
+        return []
+    excluded = [term for term in plan.excluded if _is_plain(term)][:4]
+    query = _scoring(search, ranking, plan.required)
+    query["filter"] = [reader.allowed, *_in_searched_messages(search, plan)]
+    query["must_not"] = [holding(search.whole_session(), [(term,)]) for term in excluded]
+    return await _places(reader, {"query": {"bool": query}, "size": FIRST_WINDOW})
+
+
+async def best_among(
+    reader: Reader, ranking: Ranking, numbers: BitMap, count: int, kinds: Sequence[str] = (*HEADS, fields.PART_OF)
+) -> list[Place]:
+    """Order the best `count` of these sessions. Those in which the engine finds no term come last."""
+    query = _scoring(reader.search, ranking, ())
+    query["filter"] = [reader.among(numbers, kinds), *_in_searched_messages(reader.search, ranking.plan)]
+    count = min(count, len(numbers), LARGEST_WINDOW)
+    body = {"query": {"bool": query}, "size": count, "collapse": {"field": fields.NUMBER_COLUMN}}
+    return _filled(await _places(reader, body), numbers, count)
+
+
+async def latest_among(reader: Reader, numbers: BitMap, count: int) -> list[Place]:
+    count = min(count, len(numbers), LARGEST_WINDOW)
+    body = {"query": reader.among(numbers, HEADS), "size": count}
+    places = await _places(reader, body, by={fields.LAST_ACTIVITY_AT: "desc"})
+    return _filled([place._replace(score=0) for place in places], numbers, count)
+
+
+def _filled(places: list[Place], numbers: BitMap, count: int) -> list[Place]:
+    rest = (numbers - BitMap(place.number for place in places))[: count - len(places)] if len(places) < count else ()
+    return [*places, *map(Place, rest)]
+
+
+async def _places(reader: Reader, body: Json, by: Json | str = "_score") -> list[Place]:
+    order = {"sort": [by, fields.NUMBER_COLUMN, fields.PART], "stored_fields": "_none_"}
+    answer = await reader.ask(body | order, "hits.hits.sort")
+    places: dict[int, Place] = {}
+    for score, number, part in (hit["sort"] for hit in answer.get("hits", {}).get("hits", ())):
+        if number not in places:
+            places[number] = Place(number, part, score)
+    return list(places.values())
+
+
+def _scoring(search: Search, ranking: Ranking, required: Sequence[Group]) -> Json:
+    """Return the inside of a `bool` query that needs each required group, or else any term."""
+    plan = ranking.plan
+    scored = {term: _term_scoring(search, term, weight, ranking.spellings) for term, weight in ranking.weights.items()}
+    must = [any_of(found) for group in required if (found := [one for term in group for one in scored.get(term, ())])]
+    taken = {term for group in required for term in group}
+    should = [clause for term in scored if term not in taken for clause in scored[term]]
+    if plan.whole:
+        windows = clauses.phrase_windows(search, plan.whole, WHOLE_TEXT_WINDOWS)
+        should += [constant(one, WHOLE_TEXT_BONUS if plan.mode == "any" else ADJACENT_BONUS) for one in windows]
+    return {"must": must, "should": should, "minimum_should_match": int(bool(should) and not must)}
+
+
+def _term_scoring(search: Search, term: Term, weight: float, spellings: Spellings) -> list[Json]:
+    scoring = clauses.scoring(search, term, weight, spellings)
+    if not search.reads_transcripts:  # A title counts more than an opening message, whatever their lengths.
+        scoring.append(constant(clauses.possibly_holding(search, term, [fields.TITLE]), weight * IN_TITLE_BONUS))
+    return scoring
+
+
+def _in_searched_messages(search: Search, plan: MatchPlan) -> list[Json]:
+    """Scores count all of a document's messages. This leaves out documents whose terms are all in the wrong ones."""
+    if not (search.messages.is_narrowed or search.within_message):
+        return []
+    groups = plan.needed if search.within_message or len(plan.needed) < 2 else [tuple(plan.terms)]
+    is_cheap = len(plan.terms) <= 8 and all(map(_is_plain, plan.terms)) and clauses.fit_one_message(search, groups)
+    return [holding(search, groups if is_cheap else [])]
+
+
+def _is_plain(term: Term) -> bool:
+    return not (clauses.expands(term) or clauses.is_long(term))

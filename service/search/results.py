@@ -1,0 +1,85 @@
+"""Turns ordered sessions into a page's items, with previews and highlights."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from mappings.decoding import Span, decode
+from mappings.tokens import Excerpt
+from service.search import matcher, previews
+from service.search.loading import Loaded
+from service.search.passages import RANKED_AGAIN, Passages, Preview
+from service.search.plan import MatchPlan
+from service.search.ranking import WHOLE_TEXT_BONUS, Place
+from service.search.request import ROLES, Search
+from service.search.terms import Term
+from service.sessions.items import View, to_item
+from service.wire.answers import Item
+
+CLOSENESS_SHARE = 0.2
+"""How much the closeness of a session's terms counts, where the query's highest engine score counts 1."""
+_NO_TEXT = Excerpt(b"", "", 1)
+
+
+class Results:
+    """Some sessions in the engine's order, as Postgres loaded them."""
+
+    def __init__(self, search: Search, plan: MatchPlan, places: Sequence[Place], loaded: Mapping[int, Loaded]) -> None:
+        self._search, self._terms, self._loaded = search, plan.terms, loaded
+        self.places = [place for place in places if place.number in loaded]
+        self.missing = [place.number for place in places if place.number not in loaded]
+        """Those that may not be listed to the caller, whatever the index says."""
+        self.excerpts = [loaded[place.number].excerpt or _NO_TEXT for place in self.places]
+        self._passages = None
+        cut: list[Preview | None] = []
+        if search.reads_transcripts and self._terms and self.places:
+            self._passages = Passages(self.excerpts, self._terms, plan.whole.words if plan.whole else ())
+            cut = self._passages.previews()
+        elif search.messages.is_narrowed:
+            cut = list(map(first_message, self.excerpts))
+        self.previews = dict(zip((place.number for place in self.places), cut, strict=False))
+
+    def by_closeness(self) -> list[Place]:
+        """Order the first places again. They are always as many, so the order does not depend on `limit`."""
+        first = self.places[:RANKED_AGAIN]
+        if self._passages is None or len(first) < 2:
+            return self.places
+        tiers, relevance = zip(*(divmod(place.score, WHOLE_TEXT_BONUS) for place in first), strict=True)
+        highest = max(relevance) or 1
+        keys = {
+            place: (-tier, -round(score / highest + CLOSENESS_SHARE * closeness, 5), place.number)
+            for place, tier, score, closeness in zip(first, tiers, relevance, self._passages.closeness(), strict=True)
+        }
+        return sorted(first, key=keys.__getitem__) + self.places[RANKED_AGAIN:]
+
+    def items(self, places: Sequence[Place], view: View) -> list[Item]:
+        rows = [self._loaded[place.number].row for place in places]
+        more: list[dict[str, object]] = [{} for _ in rows]
+        for fields, place in zip(more, places, strict=True):
+            if preview := self.previews.get(place.number):
+                match = {"position": preview.position, "role": preview.role, "highlights": preview.highlights}
+                fields |= {"matchPreview": preview.text, "match": match}
+        marked = {"titleHighlights": "title"} if self._search.reads_titles else {}
+        if not self._search.reads_transcripts:
+            marked["firstMessageHighlights"] = "opening_preview"
+        for name, column in marked.items():
+            texts = [getattr(row, column) or "" for row in rows]
+            for fields, spans in zip(more, _highlights_of_each(texts, self._terms), strict=True):
+                fields |= {name: spans} if spans else {}
+        return [to_item(row, self._search.caller, view, **fields) for row, fields in zip(rows, more, strict=True)]
+
+
+def first_message(excerpt: Excerpt) -> Preview | None:
+    """Preview the start of the first message that was searched, for a query of filters alone."""
+    pieces = excerpt.text.split(b"\0")
+    for index, letter in enumerate(excerpt.roles):
+        if text := decode((pieces[2 * index + 1] or pieces[2 * index]).decode()):
+            role = next(role for role in ROLES if role[0] == letter)
+            return Preview(previews.cut(text, (0, len(text)), [], (0, 0))[0], excerpt.position + index, role, [])
+    return None
+
+
+def _highlights_of_each(texts: Sequence[str], terms: Sequence[Term]) -> Iterator[list[Span]]:
+    """One pass over short texts together costs far less than one over each."""
+    spans = matcher.highlights("\0".join(texts), terms) if terms and any(texts) else []
+    for offset, text in zip(accumulate((len(text) + 1 for text in texts), initial=0), texts, strict=False):
+        yield [(start - offset, end - offset) for start, end in spans if offset <= start and end <= offset + len(text)]
