@@ -14,7 +14,7 @@ from backscroll.errors import Problem
 
 # The sections of the help, each with its commands and their modules in this package.
 SECTIONS = {
-    "Get started": {"up": "up", "import": "transfer", "export": "transfer"},
+    "Get started": {"up": "up", "import": "importing", "export": "transfer"},
     "Search and read": {"search": "find", "list": "find", "show": "read", "note": "read"},
     "Operate": {
         **dict.fromkeys(("serve", "migrate"), "serve"),
