@@ -11,32 +11,41 @@ from itertools import cycle
 
 import regex
 
-from mappings.decoding import Span, blank_escapes
+from mappings import languages
+from mappings.decoding import Span
 from mappings.languages import LONGEST_WORD
-from mappings.letters import UNSPACED, fold
+from mappings.letters import UNSPACED, UNSPACED_RUN, fold
+
+CHUNK_CHARACTERS = r"0-9A-Za-z+#.,'\\\-"
+"""With all that is not ASCII, these make up chunks. No word or notation reaches past its chunk."""
+
+SHORT_HASH_LENGTHS = range(7, 13)
 
 _CUT = "\udfff"  # A lone surrogate, which no stored text holds. It folds to a space.
 _JOIN = "\u00ad"  # A soft hyphen, which folds to nothing.
 
 _LETTER = rf"[^ +#.{UNSPACED}\p{{Regional_Indicator}}]"
-_WORD = regex.compile(
-    rf"[a-z](?:\+\+|#)(?![a-z+#])|{_LETTER}+|[{UNSPACED}]|\p{{Regional_Indicator}}{{1,2}}"
-    rf"|(?<!{_LETTER}|\.)\.net(?!{_LETTER})"
-)
-UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
+_WORD_OF = r"[a-z](?:\+\+|#)(?![a-z+#])|{0}+|(?<!{0})(?<!\.)\.net(?!{0})"
+_WORD = regex.compile(_WORD_OF.format(_LETTER) + rf"|[{UNSPACED}]|\p{{Regional_Indicator}}{{1,2}}")
+_ASCII_WORD = re.compile(_WORD_OF.format("[a-z0-9]"))
+# Most words have the plain reading alone, and saying so at once halves the time to analyze them.
+_ORDINARY = regex.compile(rf"(?=[A-Za-z]*[aeioy])[A-Za-z][a-z]*+[.,]*|[{UNSPACED}]+")
 
+_ESCAPED_BLANK = re.compile(r"\\[ntr]")
+_CERTAIN_ESCAPED_BLANK = re.compile(r"\\[ntr](?![^\W_A-Z])")
 _CAMEL_CASE = regex.compile(r"(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=[A-Za-z])(?=\.NET\b)")
-HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,64}")
+# Letters and digits that alternate. An id such as `ABC1234` is no hash, and must not find `ABC12345`.
+_HASH = re.compile(r"(?![a-f]*[0-9]*$|[0-9]*[a-f]*$)[0-9a-f]{7,64}")
 _LETTERS_AND_DIGITS = re.compile(
     r"(?<![A-Za-z0-9])(?:([A-Za-z]+)([0-9]+)([A-Za-z]*)|([0-9]+)([A-Za-z]+)([0-9]*))(?![A-Za-z0-9])"
 )
 _JOINER = regex.compile(
     r"""
-    [-‐‑] (?<=\p{L}.) (?=\p{L})                              # pre-commit
-    | \. (?<=\p{L}.) (?=js\b)                                # Node.js
-    | [,'’] (?<=\d.) (?=(?:\d\d,){0,3}\d{3}(?!\d))           # 12,500
-    | ['’ʼ] (?<=\p{L}.) (?=\p{L}) (?!s\b)                    # doesn't, but no possessive,
-      (?<!\b(?:i|s?he|we).(?=(?:d|ll|re)\b))                 # nor what would be another word: id, shell, were
+    [-‐‑] (?<=\p{Cased}.) (?=\p{Cased})                         # pre-commit
+    | \. (?<=\p{Cased}.) (?=js\b)                               # Node.js
+    | [,'’\u00a0\u2009\u202f] (?<=[0-9].) (?=(?:[0-9]{2},){0,3}[0-9]{3}(?![0-9]))   # 12,500
+    | ['’ʼ] (?<=\p{Cased}.) (?=\p{Cased}) (?!s\b)               # doesn't, but no possessive,
+      (?<!\b(?:i|s?he|we).(?=(?:d|ll|re)\b))                    # nor what would be another word: id, shell, were
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
@@ -49,8 +58,9 @@ _UMLAUTS_AS_LIGATURES = str.maketrans("äöüåøÄÖÜÅØ", "æœᵫꜳœ" * 2
 
 
 def words(reading: str) -> list[str]:
-    found: list[str] = _WORD.findall(fold(reading))
-    return found if max(map(len, found), default=0) <= LONGEST_WORD else list(map(_shortened, found))
+    folded = fold(reading)
+    found: list[str] = (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+    return found if len(folded) <= LONGEST_WORD else list(map(_shortened, found))
 
 
 def _shortened(word: str) -> str:
@@ -62,7 +72,8 @@ def _shortened(word: str) -> str:
 
 def word_spans(reading: str) -> list[Span]:
     """Return where each of `words(reading)` lies in the text that was read."""
-    spans = [word.span() for word in _WORD.finditer(fold(reading))]
+    folded = fold(reading)
+    spans = [word.span() for word in (_ASCII_WORD if folded.isascii() else _WORD).finditer(folded)]
     if reading.isascii():
         return spans
     origins, offset = [], 0
@@ -73,55 +84,77 @@ def word_spans(reading: str) -> list[Span]:
     return [(origins[start], max(origins[end], origins[end - 1] + 1)) for start, end in spans]
 
 
-def plain_reading(text: str) -> str:
-    return blank_escapes(text)
+def word_stems(reading: str, *, in_query: bool = False) -> list[list[str]]:
+    """Return the stems of each of `words(reading)`, the main one first."""
+    written = found = words(reading)
+    if languages.has_further_languages() and not reading.isascii():
+        text = reading.replace(_CUT, "")
+        written = [text[start:end].replace(_JOIN, "").lower() for start, end in word_spans(reading)]
+    return [
+        languages.stems(word, spelling, in_query=in_query) + ([] if in_query else _unlikely_short_hashes(word))
+        for word, spelling in zip(found, written, strict=True)
+    ]
 
 
-def line_readings(text: str) -> list[str]:
-    """Return the other readings through which a phrase may run to the ends of a line.
-
-    They are camel-case names in parts, and backslashes as they stand, since the `\\n` of `C:\\new` is no line break.
-    """
-    plain = plain_reading(text)
-    if plain == text:
-        return _others(plain, _CAMEL_CASE.sub(_CUT, plain))
-    return _others(plain, _CAMEL_CASE.sub(_CUT, plain), text, _CAMEL_CASE.sub(_CUT, text))
+def is_hash(word: str) -> bool:
+    return _HASH.fullmatch(word) is not None
 
 
-def notation_readings(text: str) -> list[str]:
-    """Return the words in other notations: `UTF-8` and `utf8`, `München` and `Muenchen`, `GPUs` and `GPU`."""
-    plain = plain_reading(text)
-    in_parts = _CAMEL_CASE.sub(_CUT, plain)
-    found = _others(in_parts, _LETTERS_AND_DIGITS.sub(_digits_apart, in_parts), _singular(in_parts))
-    joined, joiners = _JOINER.subn(_JOIN, plain)
-    found += _others(plain, joined, plain if plain.isascii() else plain.translate(_UMLAUTS_AS_LIGATURES))
-    if joiners > 1:  # `pre-commit-hook` also holds `precommit` and `commithook`.
-        found += [_join_every_other(plain, first=True), _join_every_other(plain, first=False)]
-    return found
+def short_hashes(word: str) -> list[str]:
+    return [word[:length] for length in SHORT_HASH_LENGTHS if length < len(word)] if is_hash(word) else []
 
 
-def _others(known: str, *readings: str) -> list[str]:
-    return [reading for reading in dict.fromkeys(readings) if reading != known]
-
-
-def _digits_apart(found: re.Match[str]) -> str:
-    return found[0] if HASH.fullmatch(found[0].lower()) else _CUT.join(filter(None, found.groups()))
-
-
-def _singular(text: str) -> str:
-    return _PLURAL_OF_ACRONYM.sub(rf"\1{_JOIN}", text) if "s" in text else text
-
-
-def _join_every_other(text: str, *, first: bool) -> str:
-    turns = cycle([first, not first])
-    return _JOINER.sub(lambda found: _JOIN if next(turns) else found[0], text)
-
-
-def is_unspaced(word: str) -> bool:
-    return not word.isascii() and UNSPACED_RUN.match(word) is not None
+def _unlikely_short_hashes(word: str) -> list[str]:
+    """A query looks for the words that start with a hash. It cannot know that `1234567` is one, so the index says."""
+    return [short for short in short_hashes(word) if not is_hash(short)] if len(word) >= SHORT_HASH_LENGTHS[-1] else []
 
 
 def pairs(reading: str) -> list[str]:
     """For each unspaced character of the reading, return the pair that it starts, or "" at the end of its run."""
     runs = UNSPACED_RUN.findall(fold(reading))
     return [pair for run in runs for pair in (*map(str.__add__, run, run[1:]), "")]
+
+
+def plain_reading(text: str) -> str:
+    """Escaped line breaks and tabs, as in JSON, are line breaks."""
+    return _ESCAPED_BLANK.sub("\n\n", text) if "\\" in text else text
+
+
+def line_readings(text: str) -> tuple[str, str, str]:
+    """Return the readings through which a phrase may run to the ends of a line. Any may be the same as the plain one.
+
+    They are camel-case names in parts; backslashes as they stand, since `C:\\new` has no line break; and both.
+    """
+    if _ORDINARY.fullmatch(text):
+        return text, text, text
+    in_parts = _CAMEL_CASE.sub(_CUT, plain := plain_reading(text))
+    literal = _CERTAIN_ESCAPED_BLANK.sub("\n\n", text)
+    return in_parts, literal, in_parts if literal == plain else _CAMEL_CASE.sub(_CUT, literal)
+
+
+def notation_readings(text: str) -> list[str]:
+    """Return the words in other notations: `UTF-8` and `utf8`, `München` and `Muenchen`, `GPUs` and `GPU`."""
+    if _ORDINARY.fullmatch(text):
+        return []
+    plain = plain_reading(text)
+    in_parts = _CAMEL_CASE.sub(_CUT, plain)
+    joined, joiners = _JOINER.subn(_JOIN, plain)
+    found = [_LETTERS_AND_DIGITS.sub(_digits_apart, in_parts), _PLURAL_OF_ACRONYM.sub(_singular, in_parts), joined]
+    if not plain.isascii():
+        found.append(plain.translate(_UMLAUTS_AS_LIGATURES))
+    if joiners > 1:  # `pre-commit-hook` also holds `precommit` and `commithook`.
+        found += [_join_every_other(plain, first=True), _join_every_other(plain, first=False)]
+    return [reading for reading in dict.fromkeys(found) if reading not in (plain, in_parts)]
+
+
+def _digits_apart(found: re.Match[str]) -> str:
+    return found[0] if is_hash(found[0].lower()) else _CUT.join(filter(None, found.groups()))
+
+
+def _singular(found: re.Match[str]) -> str:
+    return found[1] + _JOIN
+
+
+def _join_every_other(text: str, *, first: bool) -> str:
+    turns = cycle([first, not first])
+    return _JOINER.sub(lambda found: _JOIN if next(turns) else found[0], text)

@@ -5,44 +5,37 @@ the index matched.
 """
 
 import unicodedata
-from collections.abc import Callable
-from typing import TypeVar
 
 import opencc
 import regex
+
+from mappings.memo import Memo
 
 CHINESE_OR_JAPANESE = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 UNSPACED = CHINESE_OR_JAPANESE + r"\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Extended_Pictographic}"
 """Characters that are each a word, since nothing in their text says where words end."""
 
-_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
-_KEPT = regex.compile(r"[[\p{L}\p{N}\p{M}+#.＋＃．]--[ʼʻ]]", regex.V1)  # The symbols are for C++, C# and .NET.
 # Accents, optional vowel points and invisible characters. Japanese voicing marks and Indic vowels are spelling.
 _SILENT = regex.compile(
     r"[[\p{M}&&[\p{Inherited}\p{Hebrew}\p{Arabic}\p{Cyrillic}]]\p{Cf}\p{Emoji_Modifier}\u0640--[\u3099\u309a\u200b]]",
     regex.V1,
 )
-# Letters that Unicode does not take apart.
+UNSPACED_RUN = regex.compile(f"([{UNSPACED}][{UNSPACED}{_SILENT.pattern}]*)", regex.V1)
+
+_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
+# The symbols are for C++, C# and .NET. Text copied from a PDF may have Han radicals in place of characters.
+_KEPT = regex.compile(r"[[\p{L}\p{N}\p{M}\p{Han}+#.＋＃．]--[ʼʻ]]", regex.V1)
 _PLAIN = str.maketrans(
+    # Letters that Unicode does not take apart.
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "ᵫ": "ue", "ꜳ": "aa", "þ": "th"}
+    # Hebrew's final forms, and Arabic letters that are written for one another.
+    | dict(zip("ךםןףץةىیک", "כמנפצهييك", strict=True))
 )
 _SIMPLIFIER = opencc.OpenCC("t2s")
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
-
-class Memo(dict[Key, Value]):
-    """A function's results as a dict, which `str.translate` and `map` read without running Python for each key."""
-
-    def __init__(self, compute: Callable[[Key], Value], limit: int) -> None:
-        self._compute, self._limit = compute, limit
-
-    def __missing__(self, key: Key) -> Value:
-        if len(self) >= self._limit:
-            self.clear()
-        value = self[key] = self._compute(key)
-        return value
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and UNSPACED_RUN.match(word) is not None
 
 
 def _fold_character(code: int) -> str:
@@ -55,6 +48,8 @@ def _fold_character(code: int) -> str:
         return " "
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     folded = _SIMPLIFIER.convert(unicodedata.normalize("NFC", _SILENT.sub("", apart)).translate(_PLAIN))
+    if any(is_unspaced(letter) != is_unspaced(character) for letter in folded):
+        return character  # Where unspaced text starts and ends is the same before folding and after.
     return "".join(letter if _KEPT.match(letter) else " " for letter in folded)
 
 
