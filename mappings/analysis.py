@@ -7,6 +7,7 @@ a character may be replaced by another, and only `_CUT` is ever inserted.
 
 import hashlib
 import re
+from collections.abc import Sequence
 from itertools import cycle
 
 import regex
@@ -84,9 +85,9 @@ def word_spans(reading: str) -> list[Span]:
     return [(origins[start], max(origins[end], origins[end - 1] + 1)) for start, end in spans]
 
 
-def word_stems(reading: str, *, in_query: bool = False) -> list[list[str]]:
-    """Return the stems of each of `words(reading)`, the main one first."""
-    written = found = words(reading)
+def word_stems(reading: str, found: Sequence[str], *, in_query: bool = False) -> list[list[str]]:
+    """Return the stems of each of the reading's words, the main one first."""
+    written = found
     if languages.has_further_languages() and not reading.isascii():
         text = reading.replace(_CUT, "")
         written = [text[start:end].replace(_JOIN, "").lower() for start, end in word_spans(reading)]

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from mappings import analysis
 from mappings.decoding import Span, decode, undecoded_spans
-from mappings.languages import stems
+from mappings.letters import is_unspaced
 from mappings.tokens import MESSAGE_START, tokenize
 from service.search.terms import Lookup, Term, edits
 
@@ -32,15 +32,15 @@ class Reading:
         self._by_stem: dict[str, set[str]] = {}
         for index, word in enumerate(self.words):
             self.indexes.setdefault(word, []).append(index)
-        for word in self.indexes:
-            for stem in stems(word):
+        for word, stems in zip(self.words, analysis.word_stems(reading, self.words), strict=True):
+            for stem in stems:
                 self._by_stem.setdefault(stem, set()).add(word)
 
     def choices(self, lookup: Lookup) -> list[set[str]]:
         """Return, for each position that the lookup covers, the words that satisfy it there."""
         *first, last = lookup.tokens
         if lookup.field == "stems":
-            return [{half} for half in last] if analysis.is_unspaced(last) else [self._by_stem.get(last, set())]
+            return [{half} for half in last] if is_unspaced(last) else [self._by_stem.get(last, set())]
         ends = {word for word in self.indexes if word.startswith(last)} if lookup.prefix else {last}
         return [*({token} for token in first), ends]
 
@@ -103,7 +103,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 def read(decoded: str) -> list[Reading]:
     """Return every reading of decoded text, the plain one first."""
     readings = [analysis.plain_reading(decoded), *analysis.line_readings(decoded), *analysis.notation_readings(decoded)]
-    return list(map(Reading, readings))
+    return list(map(Reading, dict.fromkeys(readings)))
 
 
 def occurrences(term: Term, readings: list[Reading]) -> list[Occurrence]:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from mappings import analysis
 from mappings.decoding import Span, decode
 from mappings.languages import LONGEST_WORD
-from mappings.letters import fold
+from mappings.letters import fold, is_unspaced
 from service.search import matcher
 from service.search.terms import Term
 
@@ -59,9 +59,9 @@ class Scan:
     def find(self, term: Term, most: int) -> list[tuple[int, int, float]]:
         """Return up to about `most` occurrences. One in a rare reading, such as that of `C:\\new`, may be missed."""
         places = [span for needle in self._needles(term) for span in self.places(needle, most)]
-        if not analysis.is_unspaced(term.words[0]):
+        if not is_unspaced(term.words[0]):
             places = [(self._windows.rfind(0, 0, start) + 1, end) for start, end in places]
-        if not analysis.is_unspaced(term.words[-1]):
+        if not is_unspaced(term.words[-1]):
             places = [(start, self._windows.find(0, end)) for start, end in places]
         windows = {(start, self.plain[start:end]) for start, end in places}
         judged = {text: matcher.occurrences(term, _read(text)) for text in {text for _, text in windows}}
@@ -117,7 +117,7 @@ def _sketch_character(character: str) -> int:
         return ord("-")
     if letter.isascii():
         return ord(letter if character.islower() else letter.upper())
-    return (_UNSPACED if analysis.is_unspaced(letter) else _SPACED) + ord(letter) % 64
+    return (_UNSPACED if is_unspaced(letter) else _SPACED) + ord(letter) % 64
 
 
 def _read(window: str) -> list[matcher.Reading]:

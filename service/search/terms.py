@@ -7,11 +7,10 @@ import regex
 
 from mappings import analysis
 from mappings.decoding import decode, decode_as_url
-from mappings.languages import LONGEST_WORD, stems
-from mappings.letters import CHINESE_OR_JAPANESE, fold
+from mappings.languages import LONGEST_WORD
+from mappings.letters import CHINESE_OR_JAPANESE, UNSPACED_RUN, fold, is_unspaced
 
 MOST_LOOKUPS = 7
-SHORT_HASH_LENGTHS = range(7, 13)
 SHORTEST_WORD_WITH_ONE_EDIT = 3
 SHORTEST_WORD_WITH_TWO_EDITS = 6
 MOST_WORDS_WITH_TYPOS = 6
@@ -19,7 +18,6 @@ MOST_WORDS_WITH_TYPOS = 6
 _POSSESSIVE = regex.compile(r"(?<=\w)['’ʼ][sS](?=\W*$)")
 _VERSION_MARK = regex.compile(r"^\W*[vV](?=\d+\.\d)")
 _QUESTION_RUN = regex.compile(f"[{CHINESE_OR_JAPANESE}]{{5}}")
-_RUNS_APART = regex.compile(f"({analysis.UNSPACED_RUN.pattern})")
 # English words that say nothing of what a question is about, with the pieces that apostrophes leave.
 _SMALL_WORDS = """
 a an the this that these those some any each every all both either neither no such other another
@@ -71,16 +69,16 @@ def read_term(chunk: str, *, quoted: bool = False, prefixes: bool = True) -> Ter
     if not (words := tuple(analysis.words(plain))):
         return None
     # It may be a piece of a URL, without the slash that would show it.
-    readings = [plain, *analysis.line_readings(text), analysis.plain_reading(decode_as_url(text))]
-    written = [tuple(found) for found in map(analysis.words, dict.fromkeys(readings)) if found]
+    readings = dict.fromkeys([plain, *analysis.line_readings(text), analysis.plain_reading(decode_as_url(text))])
+    written = [tuple(found) for found in map(analysis.words, readings) if found]
     if quoted:
         return _term("quoted", chunk, words, [Lookup("words", found) for found in written])
-    if prefixes and chunk.endswith("*") and not analysis.is_unspaced(words[-1]):
+    if prefixes and chunk.endswith("*") and not is_unspaced(words[-1]):
         starts = [(*found[:-1], found[-1][:LONGEST_WORD]) for found in written]
         return _term("prefix", chunk, words, [Lookup("words", found, prefix=True) for found in starts])
     if len(words) == 2 and "".join(words) in analysis.pairs(plain):
         return _term("pair", chunk, words, [Lookup("stems", ("".join(words),))])
-    lookups = [lookup for found in (*written, *_notations(text)) for lookup in _lookups(found)]
+    lookups = [lookup for reading in (*readings, *_notations(text)) for lookup in _lookups(reading)]
     return _term("word" if len(words) == 1 else "phrase", chunk, words, lookups)
 
 
@@ -93,36 +91,33 @@ def _term(
     return Term(kind, text, words, tuple(dict.fromkeys(lookups))[:MOST_LOOKUPS])
 
 
-def _notations(text: str) -> Iterator[tuple[str, ...]]:
+def _notations(text: str) -> Iterator[str]:
     if _VERSION_MARK.match(text):
-        yield all_words(_VERSION_MARK.sub("", text))
-    for words in map(analysis.words, analysis.notation_readings(text)):
+        yield _VERSION_MARK.sub("", text)
+    for reading in analysis.notation_readings(text):
+        first, *others = analysis.words(reading)
         # `S3` in parts would find `it's 3`.
-        if not (len(words[0]) == 1 and words[0].isalpha() and words[1:] and words[1].isdigit()):
-            yield tuple(words)
+        if not (len(first) == 1 and first.isalpha() and others and others[0].isdigit()):
+            yield reading
 
 
-def _lookups(words: tuple[str, ...]) -> list[Lookup]:
-    word = words[0]
-    if len(words) > 1 or analysis.is_unspaced(word):
-        return [Lookup("words", words)]
-    if analysis.HASH.fullmatch(word):
-        shorter = [Lookup("words", (word[:length],)) for length in SHORT_HASH_LENGTHS if length < len(word)]
+def _lookups(reading: str) -> list[Lookup]:
+    words = tuple(analysis.words(reading))
+    if len(words) != 1 or is_unspaced(words[0]):
+        return [Lookup("words", words)] if words else []
+    if analysis.is_hash(words[0]):
+        shorter = [Lookup("words", (short,)) for short in analysis.short_hashes(words[0])]
         return [Lookup("words", words, prefix=True), *shorter]
-    return [Lookup("stems", (stem,)) for stem in stems(word, in_query=True)]
-
-
-def all_words(text: str) -> tuple[str, ...]:
-    return tuple(analysis.words(analysis.plain_reading(decode(text))))
+    return [Lookup("stems", (stem,)) for stem in analysis.word_stems(reading, words, in_query=True)[0]]
 
 
 def in_pairs(term: Term) -> list[Term]:
     """Take a term apart at its unspaced runs, and those into overlapping pairs of characters."""
     text = decode(term.text)
-    if term.kind in ("pair", "quoted") or not analysis.UNSPACED_RUN.search(text):
+    if term.kind in ("pair", "quoted") or not UNSPACED_RUN.search(text):
         return [term]
     chunks: list[str] = []
-    for index, piece in enumerate(_RUNS_APART.split(text)):
+    for index, piece in enumerate(UNSPACED_RUN.split(text)):
         chunks += (index % 2 and list(filter(None, analysis.pairs(piece)))) or [piece]
     return list(filter(None, (read_term(chunk, prefixes=term.kind == "prefix") for chunk in chunks)))
 
