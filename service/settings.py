@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, FilePath, NonNegati
 from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from mappings.languages import LANGUAGES
+
 
 def like(pattern: str, example: str) -> AfterValidator:
     """Hold a setting to a pattern. Its error shows an example in place of the pattern."""
@@ -21,6 +23,12 @@ def like(pattern: str, example: str) -> AfterValidator:
 
 def _split_at_commas(value: object) -> object:
     return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _known_languages(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not {*names} <= {*LANGUAGES}:
+        raise PydanticCustomError("language", f"expected some of {', '.join(LANGUAGES)}")
+    return names
 
 
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_at_commas)]
@@ -43,7 +51,7 @@ class Settings(BaseSettings):
     index_prefix: Annotated[str, like("[a-z0-9][a-z0-9_]*", "small letters, digits and _, as in team_1")] = "backscroll"
     shards: PositiveInt = 1
     replicas: NonNegativeInt = 0
-    languages: Words = ("english",)
+    languages: Annotated[Words, AfterValidator(_known_languages)] = ("english",)
 
     meaning: bool = True
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"

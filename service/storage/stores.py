@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from service.capacity import Room
+from mappings.languages import use_languages
 from service.settings import Settings
 from service.storage import database, engine
 
@@ -19,5 +20,6 @@ class Stores:
 
 @asynccontextmanager
 async def open_stores(settings: Settings) -> AsyncIterator[Stores]:
+    use_languages(settings.languages)
     async with database.connect(settings) as db, engine.connect(settings) as opensearch:
         yield Stores(settings, db, opensearch)
