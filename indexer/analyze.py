@@ -48,13 +48,13 @@ def _text_fields(document: Document) -> dict[str, str]:
             text = "".join([f"{names[index]}\0{contents[index]}\0" for index in chosen])
             found[group] = tokenize(text, [_markers(labels[index], names[index]) for index in chosen])
     if fields.PART_OF in document.source:
-        padding = f" {FILLER}" * (SHORTEST_PART - sum(tokens.count for tokens in found.values()))
-        found = {group: Tokens(one.words + padding, one.stems + padding, one.count) for group, one in found.items()}
+        padding = f" {FILLER}" * (SHORTEST_PART - sum(tokens.words.count(" ") + 1 for tokens in found.values()))
+        found = {group: Tokens(one.words + padding, one.stems + padding) for group, one in found.items()}
     if document.opening is not None:
         found[fields.OPENING] = tokenize(f"\0{contents[document.opening]}\0", [""])
     if document.title:
         found[fields.TITLE] = tokenize(f"\0{document.title}\0", [""])
-    return {field: text for group, one in found.items() for field, text in zip(group, one[:2], strict=True)}
+    return {field: text for group, one in found.items() for field, text in zip(group, one, strict=True)}
 
 
 @lru_cache(1024)

@@ -8,7 +8,8 @@ a character may be replaced by another, and only `_CUT` is ever inserted.
 import hashlib
 import re
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import cycle, filterfalse
+from typing import NamedTuple
 
 import regex
 
@@ -30,7 +31,7 @@ _WORD_OF = r"[a-z](?:\+\+|#)(?![a-z+#])|{0}+|(?<!{0})(?<!\.)\.net(?!{0})"
 _WORD = regex.compile(_WORD_OF.format(_LETTER) + rf"|[{UNSPACED}]|\p{{Regional_Indicator}}{{1,2}}")
 _ASCII_WORD = re.compile(_WORD_OF.format("[a-z0-9]"))
 # Most words have the plain reading alone, and saying so at once halves the time to analyze them.
-_ORDINARY = regex.compile(rf"(?=[A-Za-z]*[aeioy])[A-Za-z][a-z]*+[.,]*|[{UNSPACED}]+")
+_ORDINARY = re.compile(r"(?:(?=[A-Za-z]*[aeioy])[A-Za-z][a-z]*+|[0-9]+)[.,]*")
 
 _ESCAPED_BLANK = re.compile(r"\\[ntr]")
 _CERTAIN_ESCAPED_BLANK = re.compile(r"\\[ntr](?![^\W_A-Z])")
@@ -56,6 +57,16 @@ _PLURAL_OF_ACRONYM = re.compile(
     r"(?![A-Za-z0-9])"
 )
 _UMLAUTS_AS_LIGATURES = str.maketrans("äöüåøÄÖÜÅØ", "æœᵫꜳœ" * 2)
+
+
+class Readings(NamedTuple):
+    plain: str
+    """Escaped line breaks and tabs, as in JSON, are line breaks."""
+    in_lines: Sequence[str]
+    """Those through which a phrase may run to the ends of a line: camel-case names in parts; backslashes as they
+    stand, since `C:\\new` has no line break; and both. There are none if all three are plain."""
+    notations: Sequence[str]
+    """Such as `utf 8` for `utf8`, `Muenchen` for `München` and `GPU` for `GPUs`."""
 
 
 def words(reading: str) -> list[str]:
@@ -90,11 +101,16 @@ def word_stems(reading: str, found: Sequence[str], *, in_query: bool = False) ->
     written = found
     if languages.has_further_languages() and not reading.isascii():
         text = reading.replace(_CUT, "")
-        written = [text[start:end].replace(_JOIN, "").lower() for start, end in word_spans(reading)]
+        written = [text[start:end].replace(_JOIN, "")[:LONGEST_WORD].lower() for start, end in word_spans(reading)]
     return [
         languages.stems(word, spelling, in_query=in_query) + ([] if in_query else _unlikely_short_hashes(word))
         for word, spelling in zip(found, written, strict=True)
     ]
+
+
+def _unlikely_short_hashes(word: str) -> list[str]:
+    """A query looks for the words that start with a hash. It cannot know that `1234567` is one, so the index says."""
+    return [*filterfalse(is_hash, short_hashes(word))] if len(word) >= SHORT_HASH_LENGTHS[-1] else []
 
 
 def is_hash(word: str) -> bool:
@@ -105,11 +121,6 @@ def short_hashes(word: str) -> list[str]:
     return [word[:length] for length in SHORT_HASH_LENGTHS if length < len(word)] if is_hash(word) else []
 
 
-def _unlikely_short_hashes(word: str) -> list[str]:
-    """A query looks for the words that start with a hash. It cannot know that `1234567` is one, so the index says."""
-    return [short for short in short_hashes(word) if not is_hash(short)] if len(word) >= SHORT_HASH_LENGTHS[-1] else []
-
-
 def pairs(reading: str) -> list[str]:
     """For each unspaced character of the reading, return the pair that it starts, or "" at the end of its run."""
     runs = UNSPACED_RUN.findall(fold(reading))
@@ -117,35 +128,23 @@ def pairs(reading: str) -> list[str]:
 
 
 def plain_reading(text: str) -> str:
-    """Escaped line breaks and tabs, as in JSON, are line breaks."""
     return _ESCAPED_BLANK.sub("\n\n", text) if "\\" in text else text
 
 
-def line_readings(text: str) -> tuple[str, str, str]:
-    """Return the readings through which a phrase may run to the ends of a line. Any may be the same as the plain one.
-
-    They are camel-case names in parts; backslashes as they stand, since `C:\\new` has no line break; and both.
-    """
+def readings(text: str) -> Readings:
     if _ORDINARY.fullmatch(text):
-        return text, text, text
-    in_parts = _CAMEL_CASE.sub(_CUT, plain := plain_reading(text))
-    literal = _CERTAIN_ESCAPED_BLANK.sub("\n\n", text)
-    return in_parts, literal, in_parts if literal == plain else _CAMEL_CASE.sub(_CUT, literal)
-
-
-def notation_readings(text: str) -> list[str]:
-    """Return the words in other notations: `UTF-8` and `utf8`, `München` and `Muenchen`, `GPUs` and `GPU`."""
-    if _ORDINARY.fullmatch(text):
-        return []
+        return Readings(text, (), ())
     plain = plain_reading(text)
-    in_parts = _CAMEL_CASE.sub(_CUT, plain)
+    in_parts, literal = _CAMEL_CASE.sub(_CUT, plain), _CERTAIN_ESCAPED_BLANK.sub("\n\n", text)
+    in_lines = in_parts, literal, in_parts if literal == plain else _CAMEL_CASE.sub(_CUT, literal)
     joined, joiners = _JOINER.subn(_JOIN, plain)
-    found = [_LETTERS_AND_DIGITS.sub(_digits_apart, in_parts), _PLURAL_OF_ACRONYM.sub(_singular, in_parts), joined]
+    notations = [_LETTERS_AND_DIGITS.sub(_digits_apart, in_parts), _PLURAL_OF_ACRONYM.sub(_singular, in_parts), joined]
     if not plain.isascii():
-        found.append(plain.translate(_UMLAUTS_AS_LIGATURES))
+        notations.append(plain.translate(_UMLAUTS_AS_LIGATURES))
     if joiners > 1:  # `pre-commit-hook` also holds `precommit` and `commithook`.
-        found += [_join_every_other(plain, first=True), _join_every_other(plain, first=False)]
-    return [reading for reading in dict.fromkeys(found) if reading not in (plain, in_parts)]
+        notations += [_join_every_other(plain, first=True), _join_every_other(plain, first=False)]
+    others = [reading for reading in dict.fromkeys(notations) if reading not in (plain, in_parts)]
+    return Readings(plain, () if in_parts == plain == literal else in_lines, others)
 
 
 def _digits_apart(found: re.Match[str]) -> str:

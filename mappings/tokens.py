@@ -11,9 +11,10 @@ Phrases and prefixes are looked up in `words`, and single words in `stems`, whic
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress, filterfalse
+from dataclasses import dataclass
+from itertools import chain, filterfalse
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import regex
 
@@ -38,7 +39,6 @@ _ONLY_UNSPACED = regex.compile(f"[{UNSPACED} ]*")
 class Tokens(NamedTuple):
     words: str
     stems: str
-    count: int  # type: ignore[assignment]
 
 
 class Excerpt(NamedTuple):
@@ -52,7 +52,8 @@ class Excerpt(NamedTuple):
     """The first one's."""
 
 
-class _Chunk(NamedTuple):
+@dataclass(slots=True)
+class _Chunk:
     """A chunk's tokens, each before a space. Most chunks recur, and are analyzed once."""
 
     words: str
@@ -66,58 +67,60 @@ class _Chunk(NamedTuple):
 
 def tokenize(text: str, markers: Sequence[str]) -> Tokens:
     """`text` is `name NUL content NUL` for each message, and `markers` has each message's, with spaces between them."""
-    # Each NUL is a chunk, and a backslash starts one, so that the `\\n` of JSON does not join two lines' words.
-    apart = decode(text).encode().translate(_CHUNKS_APART).replace(b"\0", b" \0 ").replace(b"\\", b" \\")
-    chunks = apart.split()
-    columns: list[Any] = list(chain.from_iterable(map(_CHUNKS.__getitem__, chunks)))
-    width = len(_Chunk._fields)
-    words, stems, more_words, more_stems = ("".join(columns[column::width]).split("\0") for column in range(4))
-    if read_again := set(compress(chunks, columns[4::width])):
-        for index, piece in enumerate(apart.split(b"\0")):
-            lines = "".join(_lines_read_again(piece, read_again))
-            more_words[index] += lines
-            more_stems[index] += f"{FILLER} " * lines.count(" ")
+    apart = decode(text).encode().translate(_CHUNKS_APART)
+    # A backslash starts a chunk, so that the escaped lines of JSON do not run into one.
+    apart = apart.replace(b"\0", b" \0 ").replace(b"\n", b" \1 ").replace(b"\\", b" \\")
+    chunks = list(map(_CHUNKS.__getitem__, apart.split()))
+    unusual = [chunk for chunk in chunks if chunk.more_words or chunk.line_readings]
+    words, stems = "".join([one.words for one in chunks]), "".join([one.stems for one in chunks])
+    more_words = "".join([one.more_words for one in unusual]).split("\0")
+    more_stems = "".join([one.more_stems for one in unusual]).split("\0")
+    for index, lines in _lines_read_again(chunks, unusual, words):
+        more_words[index] += lines
+        more_stems[index] += f"{FILLER} " * lines.count(" ")
     starts = [f"{MESSAGE_START} {marker} " if marker else f"{MESSAGE_START} " for marker in markers]
-    field = _lay_out(starts, words, more_words)
-    return Tokens(field[:-1], _lay_out(starts, stems, more_stems)[:-1], field.count(" "))
+    return Tokens(_lay_out(starts, words.replace("\n", ""), more_words), _lay_out(starts, stems, more_stems))
 
 
-def _lay_out(starts: list[str], plain: list[str], more: list[str]) -> str:
-    """`plain` and `more` have the tokens of each name and each content in turn."""
-    parts = [f"{GAP} "] * (6 * len(starts))
+def _lay_out(starts: list[str], tokens: str, more: list[str]) -> str:
+    """`tokens`, between NULs, and `more` have those of each name and each content in turn."""
+    parts, plain = [f"{GAP} "] * (6 * len(starts)), tokens.split("\0")
     parts[0::6], parts[1::6], parts[3::6] = starts, plain[:-1:2], plain[1::2]
     parts[4::6], parts[5::6] = more[:-1:2], more[1::2]
-    return "".join(parts)
+    return "".join(parts)[:-1]
 
 
-def _lines_read_again(text: bytes, read_again: set[bytes]) -> Iterator[str]:
-    for line in filterfalse(read_again.isdisjoint, map(bytes.split, text.split(b"\n"))):
-        chunks = list(map(_CHUNKS.__getitem__, line))
-        by_chunk = [(one.words, *(one.line_readings or [one.words] * 3)) for one in chunks]
-        _, *others = dict.fromkeys(map("".join, zip(*by_chunk, strict=True)))
-        yield from (f"{GAP} {reading}" for reading in others)
+def _lines_read_again(chunks: list[_Chunk], unusual: list[_Chunk], words: str) -> Iterator[tuple[int, str]]:
+    """Yield the index of each name or content that has lines with other readings, and the words of those."""
+    # For each chunk, its words in the plain reading and the others. A reading that agrees with an earlier one is skipped.
+    changed = [(one.words, *one.line_readings) for one in unusual if one.line_readings]
+    columns = list(zip(*changed, strict=True))
+    readings = [
+        "".join([one.line_readings[which] if one.line_readings else one.words for one in chunks]).split("\0")
+        for which, column in enumerate(columns[1:])
+        if column not in columns[: which + 1]
+    ]
+    for index, (plain, *others) in enumerate(zip(words.split("\0"), *readings, strict=True) if readings else ()):
+        if others.count(plain) < len(others):
+            lines = filterfalse({*plain.split("\n")}.__contains__, dict.fromkeys("\n".join(others).split("\n")))
+            yield index, f"{GAP} ".join(["", *lines])
 
 
 def _analyze(chunk: bytes) -> _Chunk:
-    if chunk == b"\0":
-        return _Chunk(*"\0\0\0\0")  # type: ignore[arg-type]
+    if chunk in _SEPARATORS:
+        return _SEPARATORS[chunk]
     text = chunk.decode()
     # Chunks of Chinese or Japanese are whole sentences, which seldom recur. This is four times as fast for them.
     if not text.isascii() and _ONLY_UNSPACED.fullmatch(folded := fold(text)):
         runs = folded.split()
         return _Chunk(_spaced("".join(runs)), "".join([_spaced((*map(add, run, run[1:]), FILLER)) for run in runs]))
 
-    plain, in_lines, notations = (
-        analysis.plain_reading(text),
-        analysis.line_readings(text),
-        analysis.notation_readings(text),
-    )
+    plain, in_lines, notations = analysis.readings(text)
     words = {reading: analysis.words(reading) for reading in dict.fromkeys((plain, *in_lines, *notations))}
     by_word = {reading: analysis.word_stems(reading, found) for reading, found in words.items()}
     stems = [found[0] for found in by_word[plain]]
-    every_stem = dict.fromkeys(chain.from_iterable(chain.from_iterable(by_word.values())))
     known = set(stems)
-    more_stems = [stem for stem in every_stem if stem not in known]
+    more_stems = [stem for stem in dict.fromkeys(chain(*chain(*by_word.values()))) if stem not in known]
     if not text.isascii():
         pairs = iter(analysis.pairs(plain))
         stems = [next(pairs) or FILLER if is_unspaced(stem) else stem for stem in stems]
@@ -125,7 +128,7 @@ def _analyze(chunk: bytes) -> _Chunk:
     more_words = [token for one in notations if len(words[one]) > 1 for token in (GAP, *words[one])][1:]
     if length := max(len(more_words), len(more_stems)):
         more_words, more_stems = ([GAP, *run] + [FILLER] * (length - len(run)) for run in (more_words, more_stems))
-    line_readings = tuple(_spaced(words[one]) for one in in_lines) if {*in_lines} != {plain} else ()
+    line_readings = tuple(_spaced(words[one]) for one in in_lines)
     return _Chunk(_spaced(words[plain]), _spaced(stems), _spaced(more_words), _spaced(more_stems), line_readings)
 
 
@@ -133,4 +136,5 @@ def _spaced(tokens: Sequence[str]) -> str:
     return " ".join(tokens) + " " if tokens else ""
 
 
+_SEPARATORS = {b"\0": _Chunk("\0", "\0", "\0", "\0"), b"\1": _Chunk("\n", "")}
 _CHUNKS = Memo(_analyze, CACHED_CHUNKS)

@@ -102,8 +102,8 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 def read(decoded: str) -> list[Reading]:
     """Return every reading of decoded text, the plain one first."""
-    readings = [analysis.plain_reading(decoded), *analysis.line_readings(decoded), *analysis.notation_readings(decoded)]
-    return list(map(Reading, dict.fromkeys(readings)))
+    plain, in_lines, notations = analysis.readings(decoded)
+    return list(map(Reading, dict.fromkeys([plain, *in_lines, *notations])))
 
 
 def occurrences(term: Term, readings: list[Reading]) -> list[Occurrence]:

@@ -1,6 +1,6 @@
 """Turns what was typed into terms, each with the tokens that the index must hold for it. Nothing here does I/O."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 import regex
@@ -65,11 +65,11 @@ class Term(NamedTuple):
 def read_term(chunk: str, *, quoted: bool = False, prefixes: bool = True) -> Term | None:
     """Read text without spaces, or what stood between quotes. Punctuation alone is no term."""
     text = decode(chunk) if quoted else _POSSESSIVE.sub("", decode(chunk))
-    plain = analysis.plain_reading(text)
+    plain, in_lines, notations = analysis.readings(text)
     if not (words := tuple(analysis.words(plain))):
         return None
     # It may be a piece of a URL, without the slash that would show it.
-    readings = dict.fromkeys([plain, *analysis.line_readings(text), analysis.plain_reading(decode_as_url(text))])
+    readings = dict.fromkeys([plain, *in_lines, analysis.plain_reading(decode_as_url(text))])
     written = [tuple(found) for found in map(analysis.words, readings) if found]
     if quoted:
         return _term("quoted", chunk, words, [Lookup("words", found) for found in written])
@@ -78,7 +78,7 @@ def read_term(chunk: str, *, quoted: bool = False, prefixes: bool = True) -> Ter
         return _term("prefix", chunk, words, [Lookup("words", found, prefix=True) for found in starts])
     if len(words) == 2 and "".join(words) in analysis.pairs(plain):
         return _term("pair", chunk, words, [Lookup("stems", ("".join(words),))])
-    lookups = [lookup for reading in (*readings, *_notations(text)) for lookup in _lookups(reading)]
+    lookups = [lookup for reading in (*readings, *_notations(text, notations)) for lookup in _lookups(reading)]
     return _term("word" if len(words) == 1 else "phrase", chunk, words, lookups)
 
 
@@ -91,10 +91,10 @@ def _term(
     return Term(kind, text, words, tuple(dict.fromkeys(lookups))[:MOST_LOOKUPS])
 
 
-def _notations(text: str) -> Iterator[str]:
+def _notations(text: str, readings: Iterable[str]) -> Iterator[str]:
     if _VERSION_MARK.match(text):
         yield _VERSION_MARK.sub("", text)
-    for reading in analysis.notation_readings(text):
+    for reading in readings:
         first, *others = analysis.words(reading)
         # `S3` in parts would find `it's 3`.
         if not (len(first) == 1 and first.isalpha() and others and others[0].isdigit()):
