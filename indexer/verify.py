@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ARRAY, Integer, any_, bindparam, case, delete, func, literal, select, union
 from sqlalchemy.dialects.postgresql import array
@@ -30,7 +30,7 @@ IN_RANGE = (
     & sessions.c.number.between(bindparam("first", type_=Integer), bindparam("last", type_=Integer))
     & sessions.c.admitted.is_not(None)
 )
-_versions = select(func.array_agg(array[int]([parts.c.position, parts.c.piece, part_version(sessions, parts)]))).where(
+_versions = select(func.array_agg(array[Any]([parts.c.position, parts.c.piece, part_version(sessions, parts)]))).where(
     parts.c.project == PROJECT, parts.c.number == sessions.c.number
 )
 _SESSIONS = select(

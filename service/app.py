@@ -32,7 +32,7 @@ def create_app() -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         logs.configure()
-        async with open_stores(Settings()) as stores, mcp.running():  # type: ignore[call-arg]
+        async with open_stores(Settings()) as stores, mcp.running():
             sweeping = asyncio.create_task(_sweep(stores))
             gc.freeze()  # Collections need not walk the loaded modules again and again.
             yield {"stores": stores, "transfers": Slots("large transfers", total=256, each=32)}

@@ -45,12 +45,13 @@ class Route(APIRoute):
     body_bytes = limits.REQUEST_BYTES
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"response_model_exclude_unset": True})
+        options["response_model_exclude_unset"] = True
+        super().__init__(*arguments, **options)
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
         query_model = next((one.field_info.annotation for one in self.dependant.query_params), None)
-        body_model = self.body_field.field_info.annotation if self.body_field else None
+        body_model: Any = self.body_field.field_info.annotation if self.body_field else None
         known = validation.wire_fields(query_model)
         repeatable = {name for name, kind in known.items() if _is_list(kind)}
 

@@ -6,8 +6,9 @@ collects a set for each term from those, and the sets are intersected here.
 
 import base64
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -18,7 +19,7 @@ from mappings.index import Marker, scripted_metric
 from service.search import clauses
 from service.search.clauses import MOST_CLAUSES, any_of, count_clauses, holding
 from service.search.language import Group
-from service.search.plan import MatchPlan
+from service.search.plan import MatchPlan, plans
 from service.search.reader import Reader, meanwhile
 from service.search.request import Search
 from service.search.scanning import rematch, scan_for_all
@@ -27,6 +28,26 @@ from service.storage.engine import Json, TooManyExpansions
 
 MOST_GROUPS = 8
 """In one request. Further groups are asked for only while some session is left."""
+
+Found = TypeVar("Found")
+
+
+async def first_found(
+    reader: Reader, attempt: Callable[[MatchPlan], Awaitable[Found]]
+) -> tuple[MatchPlan, Found | None]:
+    """Try each mode until one finds something that the caller may see. Return the last plan, and what it found."""
+    search, tried = reader.search, []
+    assert search.parsed is not None
+    for plan in plans(search.parsed, search.match, within_message=search.within_message):
+        if plan.needed in tried or not (plan.needed or search.has_filters):
+            continue
+        tried.append(plan.needed)
+        if found := await attempt(plan):
+            return plan, found
+        # If it was the exclusions that left nothing, the words were right, and no wider mode is called for.
+        if plan.excluded and await capture(reader, plan._replace(excluded=())):
+            break
+    return plan, None
 
 
 async def capture(reader: Reader, plan: MatchPlan) -> BitMap:
@@ -58,7 +79,9 @@ async def sessions_holding(reader: Reader, search: Search, groups: Sequence[Grou
     certain = BitMap()
     if candidates and not together and all(decided):
         certain = await sessions_holding(reader, search, decided)
-    return certain | await scan_for_all(reader.stores.db, search, groups, candidates - certain, reader.reached.watermark)
+    return certain | await scan_for_all(
+        reader.stores.db, search, groups, candidates - certain, reader.reached.watermark
+    )
 
 
 async def _in_session(reader: Reader, search: Search, groups: Sequence[Group], *, loosely: bool = False) -> BitMap:
@@ -87,7 +110,9 @@ async def _in_session(reader: Reader, search: Search, groups: Sequence[Group], *
 
 async def _in_one_message(reader: Reader, search: Search, groups: Sequence[Group]) -> BitMap:
     conditions = [holding(search, [group]) for group in groups]
-    with meanwhile(_collect_each(reader, {"exists": {"field": fields.CUT_MESSAGE}}, conditions, "cut_messages")) as spread:
+    with meanwhile(
+        _collect_each(reader, {"exists": {"field": fields.CUT_MESSAGE}}, conditions, "cut_messages")
+    ) as spread:
         found = await _in_one_document(reader, [holding(search, groups)])
         messages = set.intersection(*({key for keys in shards for key in keys} for shards in await spread))
     return found | BitMap(key >> 32 for key in messages)
@@ -101,7 +126,7 @@ async def _in_one_document(reader: Reader, conditions: list[Json]) -> BitMap:
     return _unpack(shards)
 
 
-async def _collect_each(reader: Reader, documents: Json, conditions: list[Json], script: str) -> list[list[Json]]:
+async def _collect_each(reader: Reader, documents: Json, conditions: list[Json], script: str) -> list[list[Any]]:
     """Run a script over the documents that meet each condition. Return, for each, what the shards collected."""
     query = {"bool": {"filter": [documents, reader.allowed, any_of(conditions)]}}
     each = {"filters": {"filters": conditions}, "aggs": {"found": scripted_metric(script)}}

@@ -18,11 +18,13 @@ from service.access import rules
 from service.access.keys import Caller
 from service.errors import Invalid
 from service.search import budget
-from service.search.capture import capture
+from service.search.capture import capture, first_found
 from service.search.listing import after_min_sequence
-from service.search.plan import MatchPlan, plans
+from service.search.plan import MatchPlan
+from service.search.ranking import weigh
 from service.search.reader import HEADS, Reader, read_index
 from service.search.request import Search, read_search
+from service.search.spelling import likely_typos
 from service.search.traversals import hash_set
 from service.sessions import filters
 from service.sessions.items import View
@@ -108,10 +110,15 @@ async def _count(reader: Reader, grouping: Grouping) -> tuple[Tally, Snapshot]:
 
 
 async def _capture_as_first_page(reader: Reader) -> tuple[MatchPlan, BitMap]:
-    search = reader.search
-    if search.parsed is None:
+    async def attempt(plan: MatchPlan) -> BitMap:
+        if plan.is_question:
+            plan = plan.with_typos(likely_typos(reader.search, await weigh(reader, plan)))
+        return await capture(reader, plan)
+
+    if reader.search.parsed is None:
         return MatchPlan("all"), await capture(reader, MatchPlan("all"))
-    return await first_set(reader)
+    plan, members = await first_found(reader, attempt)
+    return plan, members or BitMap()
 
 
 async def _tally_in_engine(reader: Reader, grouping: Grouping, members: BitMap) -> Tally | None:
@@ -181,4 +188,6 @@ async def _tally_matching_tools(reader: Reader, plan: MatchPlan, members: BitMap
             found = await capture(Reader(reader.stores, of_tool, reader.reached, reader.changes), plan)
             counts[tool] = members.intersection_cardinality(found)
     order = sorted(filter(counts.get, counts), key=lambda tool: (-counts[tool], tool))
-    return Tally(used.total, {tool: counts[tool] for tool in order[:limit]}, sum(map(counts.__getitem__, order[limit:])))
+    return Tally(
+        used.total, {tool: counts[tool] for tool in order[:limit]}, sum(map(counts.__getitem__, order[limit:]))
+    )

@@ -1,4 +1,4 @@
-"""What a search loads from Postgres: a page's rows with the text for their previews, and the changes since a sequence."""
+"""What a search loads from Postgres: a page's rows with their text, and the changes since a sequence."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache

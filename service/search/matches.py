@@ -38,13 +38,13 @@ _wanted = (
     .render_derived("wanted")
 )
 _message = (
-    select(messages.c["role", "name"], func.substr(messages.c.content, _wanted.c.start + ONE, _wanted.c.length))
+    select(*messages.c["role", "name"], func.substr(messages.c.content, _wanted.c.start + ONE, _wanted.c.length))
     .where(messages.c.project == PROJECT, messages.c.number == bindparam("number"))
     .where(messages.c.position == _wanted.c.position)
     .limit(ONE)
     .lateral()
 )
-_PIECES = select(_wanted.c["position", "start"], _message).select_from(_wanted.join(_message, true()))
+_PIECES = select(*_wanted.c["position", "start"], _message).select_from(_wanted.join(_message, true()))
 
 
 class _Cursor(NamedTuple):
@@ -114,8 +114,10 @@ async def _present(
             if position not in items:
                 excerpt = Excerpt(f"{name or ''}\0{text}\0".encode(), role[0], position)
                 preview = Passages([excerpt], plan.terms).previews()[0] if plan.terms else first_message(excerpt)
-                shown_as = {"preview": preview.text if preview else "", "highlights": preview.highlights if preview else []}
-                items[position] = MessageMatch(position=position, role=role, name=name, content_highlights=[], **shown_as)
+                words, marks = (preview.text, preview.highlights) if preview else ("", [])
+                items[position] = MessageMatch(
+                    position=position, role=role, name=name, preview=words, highlights=marks, content_highlights=[]
+                )
             spans = [(start + low, start + high) for low, high in matcher.highlights(text, plan.terms)]
             item = items[position]
             item.content_highlights = matcher.merged([*item.content_highlights, *spans])[:MOST_HIGHLIGHTS]

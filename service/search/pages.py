@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pyroaring import BitMap
 
@@ -11,7 +11,7 @@ from service.access import cursors
 from service.errors import Unavailable
 from service.search import ranking as engine_order
 from service.search import spelling, traversals
-from service.search.capture import capture
+from service.search.capture import capture, first_found
 from service.search.clauses import Spellings
 from service.search.loading import load_changes, load_page
 from service.search.passages import RANKED_AGAIN
@@ -23,6 +23,7 @@ from service.search.scanning import rematch
 from service.sessions import paging
 from service.sessions.items import View
 from service.wire.answers import Item, SessionPage, Snapshot
+from service.wire.common import MatchMode
 
 WINDOW_GROWTH = 8
 """Each later window of places is so many times all that came before."""
@@ -36,7 +37,7 @@ class Cursor(NamedTuple):
     ceiling: int
     verified_at: int
     """The set is known to be the same after all changes up to this sequence."""
-    mode: str
+    mode: MatchMode
     typos: Sequence[tuple[int, Sequence[tuple[Sequence[str], float]]]]
     """Each term that allows typos, by its index in the plan, with its spellings."""
     total: int
@@ -55,25 +56,16 @@ class Pages:
         self.by_activity = by_activity or not self.parsed.groups
 
     async def first(self, now: int) -> SessionPage:
-        """Try each mode until one finds something that the caller may see."""
-        tried = []
-        for plan in plans(self.parsed, self.search.match, within_message=self.search.within_message):
-            if plan.needed in tried or not (plan.needed or self.search.has_filters):
-                continue
-            tried.append(plan.needed)
-            if page := await self._first(plan, now):
-                return page
-            # If it was the exclusions that left nothing, the words were right, and no wider mode is called for.
-            if plan.excluded and await capture(self.reader, plan._replace(excluded=())):
-                break
-        return self._answer(self._start(Ranking(plan, {}), BitMap(), 0 if plan.mode == "any" else None, now), [], {})
+        plan, page = await first_found(self.reader, lambda plan: self._first(plan, now))
+        nothing = self._start(Ranking(plan, {}), BitMap(), 0 if plan.mode == "any" else None, now)
+        return page or self._answer(nothing, [], {})
 
     async def _first(self, plan: MatchPlan, now: int) -> SessionPage | None:
         reader, wanted = self.reader, max(self.limit, RANKED_AGAIN)
         with ExitStack() as stack:
             capturing = stack.enter_context(meanwhile(capture(reader, plan)))
             ranking = await engine_order.weigh(reader, plan)
-            if self._may_correct(plan) and (typos := spelling.likely_typos(ranking)):
+            if typos := spelling.likely_typos(self.search, ranking):
                 capturing.cancel()
                 plan = plan.with_typos(typos)
                 capturing = stack.enter_context(meanwhile(capture(reader, plan)))
@@ -108,10 +100,6 @@ class Pages:
             cursor = cursor._replace(traversal=await traversals.store(self.db, self.search.caller, members, order))
         return self._answer(cursor, results.items(order[: self.limit], self.view), ranking.spellings)
 
-    def _may_correct(self, plan: MatchPlan) -> bool:
-        """A question never reaches the `fuzzy` mode, so its typos are allowed for at once."""
-        return self.search.match == "auto" and plan.mode == "any" and plan.is_question and not self.parsed.is_pasted
-
     async def _holding_all(self, plan: MatchPlan) -> BitMap | None:
         """Return the sessions that hold every content term, where those may be fewer than the plan's."""
         every = (*plan.required, *plan.optional)
@@ -130,7 +118,9 @@ class Pages:
     def _start(self, ranking: Ranking, members: BitMap, total_with_all: int | None, now: int) -> Cursor:
         reached, plan = self.reader.reached, ranking.plan
         typos = [
-            (index, list(ranking.spellings.get(term, {}).items())) for index, term in enumerate(plan.terms) if term.fuzzy
+            (index, list(ranking.spellings.get(term, {}).items()))
+            for index, term in enumerate(plan.terms)
+            if term.fuzzy
         ]
         fixed = len(members), total_with_all, traversals.hash_set(members)
         return Cursor(now, _short(self.reader.generation), reached.watermark, reached.head, plan.mode, typos, *fixed)
@@ -157,7 +147,9 @@ class Pages:
         plan = next(plan for plan in every if plan.mode == cursor.mode)
         plan = plan.with_typos([plan.terms[index] for index, _ in cursor.typos])
         spellings = {
-            plan.terms[index]: {tuple(words): weight for words, weight in found} for index, found in cursor.typos if found
+            plan.terms[index]: {tuple(words): weight for words, weight in found}
+            for index, found in cursor.typos
+            if found
         }
         return Ranking(plan, dict.fromkeys(plan.terms[: engine_order.MOST_TERMS], 1), spellings=spellings)
 
@@ -199,20 +191,18 @@ class Pages:
     def _answer(self, cursor: Cursor, items: list[Item], spellings: Spellings) -> SessionPage:
         reached = self.reader.reached
         snapshot = Snapshot(ceiling=cursor.ceiling, pending=reached.watermark < reached.head, set_hash=cursor.set_hash)
-        offset = cursor.offset + len(items)
-        has_more = offset < cursor.total
-        corrections = list(spelling.corrections(spellings))
-        optional: dict[str, Any] = {
-            "total_with_all": cursor.total_with_all,
-            "corrections": corrections if corrections or cursor.mode == "fuzzy" else None,
-            "hints": self.parsed.hints or None,
-            "next_cursor": cursors.seal(self.search.caller, self.purpose, cursor._replace(offset=offset))
-            if has_more
-            else None,
-        }
-        always = {"items": items, "snapshot": snapshot, "scope": self.search.scope, "total": cursor.total}
-        given = {name: value for name, value in optional.items() if value is not None}
-        return SessionPage(**always, **given, match_mode=cursor.mode)  # type: ignore[arg-type]
+        page = SessionPage(
+            items=items, snapshot=snapshot, scope=self.search.scope, total=cursor.total, match_mode=cursor.mode
+        )
+        if cursor.total_with_all is not None:
+            page.total_with_all = cursor.total_with_all
+        if spellings or cursor.mode == "fuzzy":
+            page.corrections = list(spelling.corrections(spellings))
+        if self.parsed.hints:
+            page.hints = self.parsed.hints
+        if (offset := cursor.offset + len(items)) < cursor.total:
+            page.next_cursor = cursors.seal(self.search.caller, self.purpose, cursor._replace(offset=offset))
+        return page
 
 
 def _short(generation: str) -> str:

@@ -22,6 +22,7 @@ class MatchPlan(NamedTuple):
     excluded: tuple[Term, ...] = ()
     whole: Term | None = None
     """The query as one phrase. Sessions that hold it rank higher."""
+    is_question: bool = False
 
     @property
     def terms(self) -> list[Term]:
@@ -63,6 +64,14 @@ def plans(parsed: Parsed, asked: str, *, within_message: bool) -> Iterator[Match
         yield _any(parsed, excluded, None)
 
 
+def plan_for_messages(parsed: Parsed, *, within_message: bool) -> MatchPlan:
+    """Return what one message must hold to be listed as a match: any content term, or under `within:message` all."""
+    if within_message:
+        return MatchPlan("all", tuple(parsed.groups))
+    loose = _any(parsed, (), None)
+    return MatchPlan("any", optional=(*loose.required, *loose.optional))
+
+
 def _any(parsed: Parsed, excluded: tuple[Term, ...], whole: Term | None) -> MatchPlan:
     """Quoted phrases stay required. A question's small words are dropped, unless it has no others."""
     quoted = [group for group in parsed.groups if all(term.kind == "quoted" for term in group)]
@@ -74,4 +83,6 @@ def _any(parsed: Parsed, excluded: tuple[Term, ...], whole: Term | None) -> Matc
     ]
     if is_question(parsed):
         loose = [group for group in loose if not all(map(terms.is_small, group))] or loose
-    return MatchPlan("any", tuple(dict.fromkeys(quoted)), tuple(dict.fromkeys(loose)), excluded, whole)
+    return MatchPlan(
+        "any", tuple(dict.fromkeys(quoted)), tuple(dict.fromkeys(loose)), excluded, whole, is_question(parsed)
+    )

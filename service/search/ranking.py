@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from math import log1p
+from types import MappingProxyType
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -45,7 +46,7 @@ class Ranking(NamedTuple):
     weights: Mapping[Term, float]
     unknown: Sequence[Term] = ()
     """The terms that none of the caller's sessions holds."""
-    spellings: Spellings = {}
+    spellings: Spellings = MappingProxyType({})
 
 
 async def weigh(reader: Reader, plan: MatchPlan) -> Ranking:

@@ -1,5 +1,6 @@
 """A search, checked and ready to run: a query's parameters and its `q`, read as one."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, get_args
 
 from sqlalchemy import ARRAY, Boolean, ColumnElement, Text, any_, bindparam, func, or_
@@ -21,20 +22,24 @@ from service.wire.queries import FILTERS, META, MatchQuery, Selection
 
 MOST_PREFIXES = 20
 """Each may have the engine walk much of its dictionary."""
-_ROLES: tuple[Role, ...] = get_args(Role)
+ROLES: tuple[Role, ...] = get_args(Role)
 _NEEDS_QUERY = ("scope", "match", "exclude", "role", "within", "sort")
 
 
 class Messages(NamedTuple):
     """Which of a session's messages are searched."""
 
-    roles: tuple[Role, ...] = _ROLES
+    roles: tuple[Role, ...] = ROLES
     tools: tuple[str, ...] = ()
     errors_only: bool = False
 
     @property
     def is_narrowed(self) -> bool:
         return self != Messages()
+
+    @property
+    def are_tools(self) -> bool:
+        return self.roles == ("tool",) or bool(self.tools) or self.errors_only
 
     def parameters(self) -> dict[str, Any]:
         """Return the values for `IS_SEARCHED`."""
@@ -57,12 +62,19 @@ class Search(NamedTuple):
 
     caller: Caller
     statuses: tuple[Status, ...]
-    conditions: list[Condition]
+    filters: Mapping[str, Any]
+    """The values given for each filter."""
+    now: int
+    """The moment from which ages such as `2w` count. Later pages keep the first's."""
     parsed: Parsed | None = None
     match: str = "auto"
     scope: Scope = "titles"
     messages: Messages = Messages()
     within_message: bool = False
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return filters.read_conditions(self.filters, self.now)
 
     @property
     def reads_transcripts(self) -> bool:
@@ -88,27 +100,24 @@ class Search(NamedTuple):
     @property
     def has_filters(self) -> bool:
         """Say whether a query with no terms still asks for something."""
-        return bool(self.parsed and (self.parsed.filters or self.parsed.excluded) or self._has_tool_filter)
-
-    @property
-    def _has_tool_filter(self) -> bool:
-        return bool(self.messages.tools or self.messages.errors_only)
+        in_q = self.parsed and (self.parsed.filters or self.parsed.excluded)
+        return bool(in_q or self.messages.tools or self.messages.errors_only)
 
 
 def read_search(caller: Caller, query: Selection, vocabulary: Vocabulary, now: int) -> Search:
-    """`now` is the moment from which ages such as `2w` count."""
     statuses: tuple[Status, ...] = get_args(Status) if query.status == "all" else (query.status,)
     if query.q is None and query.similar_to is None and not (query.tool or query.is_error):
         for name in _NEEDS_QUERY:
             if getattr(query, name, None) is not None:
                 raise Invalid(name, "it applies only to a search. Give a query too, or leave it out")
-        return Search(caller, statuses, _conditions(query, {}, vocabulary, now))
+        return Search(caller, statuses, _given_filters(query, {}, vocabulary), now)
 
     parsed = parse(query.q or "", query.exclude or "")
     search = Search(
         caller,
         statuses,
-        _conditions(query, parsed.filters, vocabulary, now),
+        _given_filters(query, parsed.filters, vocabulary),
+        now,
         parsed,
         query.match or "auto",
         query.scope or "titles",
@@ -136,14 +145,14 @@ def parse(q: str, exclude: str = "") -> Parsed:
 
 def read_messages(query: Selection | MatchQuery, parsed: Parsed) -> tuple[Messages, bool]:
     """Return the messages that are searched, and whether all terms must stand in one of them."""
-    roles = {*(query.role or ()), *parsed.filters.get("role", ())} or _ROLES
+    roles = {*(query.role or ()), *parsed.filters.get("role", ())} or ROLES
     tools = sorted({*(query.tool or ()), *parsed.filters.get("tool", ())})
     errors_only = bool(query.is_error) or "is_error" in parsed.filters
     within_message = "message" in (query.within, *parsed.filters.get("within", ()))
-    return Messages(tuple(role for role in _ROLES if role in roles), tuple(tools), errors_only), within_message
+    return Messages(tuple(role for role in ROLES if role in roles), tuple(tools), errors_only), within_message
 
 
-def _conditions(query: Selection, in_q: dict[str, list[Any]], vocabulary: Vocabulary, now: int) -> list[Condition]:
+def _given_filters(query: Selection, in_q: dict[str, list[Any]], vocabulary: Vocabulary) -> dict[str, Any]:
     given: dict[str, Any] = {"meta": {key: list(values) for key, values in (query.meta or {}).items()}}
     for name, declared in FILTERS.items():
         if (value := getattr(query, name)) is None or name == "meta":
@@ -158,4 +167,4 @@ def _conditions(query: Selection, in_q: dict[str, list[Any]], vocabulary: Vocabu
         into.setdefault(name.removeprefix(META), []).extend(values)
     if len(given["meta"]) > limits.METADATA_KEYS:
         raise Invalid("q", f"a search may filter by {limits.METADATA_KEYS} metadata keys at most")
-    return filters.read_conditions(given, now)
+    return given

@@ -25,20 +25,24 @@ TITLE = 0
 """The position at which a session's title is reported."""
 
 _NUMBERS = any_(bindparam("numbers", type_=ARRAY(Integer)))
+_AFTER = bindparam("after", type_=Integer)
 _TITLES = select(sessions.c.number, sessions.c.title, sessions.c.opening_position).where(
     sessions.c.project == PROJECT, sessions.c.number == _NUMBERS
 )
 _PARTS = (
-    select(parts.c["number", "position", "piece", "last_position"])
-    .where(parts.c.project == PROJECT, parts.c.number == _NUMBERS)
+    select(*parts.c["number", "position", "piece", "last_position"])
+    .where(parts.c.project == PROJECT, parts.c.number == _NUMBERS, parts.c.last_position > _AFTER)
     .order_by(*parts.c["number", "position", "piece"])
 )
 _text = excerpt(WANTED_PART, searched=IS_SEARCHED, through=CEILING)
-_TEXTS = select(WANTED_PART.c["number", "position", "start", "length"], _text.c.text).select_from(
+_TEXTS = select(*WANTED_PART.c["number", "position", "start", "length"], _text.c.text).select_from(
     WANTED.join(WANTED_PART, true()).join(_text, true())
 )
-_SEARCHED = select(messages.c["number", "position"]).where(
-    messages.c.project == PROJECT, messages.c.number == _NUMBERS, messages.c.sequence <= CEILING, IS_SEARCHED
+_SEARCHED = (
+    select(*messages.c["number", "position"])
+    .where(messages.c.project == PROJECT, messages.c.number == _NUMBERS, messages.c.position > _AFTER)
+    .where(messages.c.sequence <= CEILING, IS_SEARCHED)
+    .order_by(*messages.c["number", "position"])
 )
 
 
@@ -74,10 +78,12 @@ async def scan_for_all(db: Database, search: Search, groups: Sequence[Group], nu
 
 
 async def scan(
-    db: Database, search: Search, terms: Collection[Term], numbers: list[int], ceiling: int
+    db: Database, search: Search, terms: Collection[Term], numbers: list[int], ceiling: int, after: int = 0
 ) -> AsyncIterator[Holder]:
-    """Yield the titles and messages that are searched and hold any term. With no terms, yield all those messages."""
-    values = {"project": search.caller.project, "numbers": numbers, "ceiling": ceiling} | search.messages.parameters()
+    """Yield, in order, the titles and messages that are searched and hold any term. With no terms, yield all those
+    messages. Those up to the position `after` are left out."""
+    values = {"project": search.caller.project, "numbers": numbers, "ceiling": ceiling, "after": after}
+    values |= search.messages.parameters()
     if not terms:
         for number, position in await db.fetch(_SEARCHED, values):
             yield Holder(number, position, set())
@@ -96,6 +102,6 @@ async def scan(
         wanted = values | wanted_parts(keys[batch : batch + PARTS_AT_ONCE])
         for number, first, start, length, text in await db.fetch(_TEXTS, wanted):
             for position, held in enumerate(matcher.held(terms, text), first):
-                if held and (search.reads_transcripts or position == openings[number]):
+                if held and position > after and (search.reads_transcripts or position == openings[number]):
                     yield Holder(number, position, held, start, length)
             await asyncio.sleep(0)  # Other requests go on.

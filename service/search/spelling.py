@@ -9,6 +9,7 @@ from service.search.clauses import TYPO_DISCOUNT, Spellings
 from service.search.loading import load_page
 from service.search.ranking import Ranking, best
 from service.search.reader import Reader
+from service.search.request import Search
 from service.search.terms import Term
 from service.wire.answers import Correction
 
@@ -18,8 +19,13 @@ MOST_SPELLINGS = 4
 MOST_TYPOS_IN_QUESTION = 3
 
 
-def likely_typos(ranking: Ranking) -> list[Term]:
-    """Return the words of a question that are in none of the caller's sessions, if they are few."""
+def likely_typos(search: Search, ranking: Ranking) -> list[Term]:
+    """Return the words of a question that are in none of the caller's sessions, if they are few.
+
+    A question never reaches the `fuzzy` mode, so its typos are allowed for at once.
+    """
+    if search.match != "auto" or not ranking.plan.is_question or (search.parsed and search.parsed.is_pasted):
+        return []
     unknown = list(filter(terms.allows_typos, ranking.unknown))
     return unknown if len(unknown) <= MOST_TYPOS_IN_QUESTION else []
 
@@ -40,7 +46,7 @@ async def find_spellings(reader: Reader, ranking: Ranking) -> Spellings:
 
 def _weighed(term: Term, texts: Sequence[bytes]) -> dict[tuple[str, ...], float]:
     by_word = [
-        sorted(counts, key=lambda spelling: (OSA.distance(word, spelling), -counts[spelling], spelling))  # noqa: B023
+        sorted(counts, key=lambda spelling: (OSA.distance(word, spelling), -counts[spelling], spelling))
         for word, counts in zip(term.words, matcher.spellings(term, texts), strict=True)
     ]
     if not all(by_word):

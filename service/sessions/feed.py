@@ -138,7 +138,9 @@ def _first(lists: Sequence[Statement]) -> Statement:
 
 def _touched(statuses: tuple[str, ...], shape: filters.Shape) -> Statement:
     """List the sessions written to since the ceiling, at the places that they had then."""
-    since = select(func.unnest(log.c.numbers).label("number")).where(log.c.project == _PROJECT, log.c.sequence > _CEILING)
+    since = select(func.unnest(log.c.numbers).label("number")).where(
+        log.c.project == _PROJECT, log.c.sequence > _CEILING
+    )
     touched = since.distinct().subquery("touched")
     session = _session(touched.c.number)
     then = (

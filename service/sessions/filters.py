@@ -114,8 +114,8 @@ def _test(declared: Filter, has_prefixes: bool, column: ColumnElement[Any], name
         return equals | starts if has_prefixes else equals
     if declared.test == "pairs":
         column = column.op("->>", return_type=Text)(bindparam(f"{name}_key", type_=Text))
-    equals = column == any_(values)
-    return equals | column.bool_op("^@")(any_(prefixes)) if has_prefixes else equals
+    is_one = column == any_(values)
+    return is_one | column.bool_op("^@")(any_(prefixes)) if has_prefixes else is_one
 
 
 def pair_term(key: str, value: str = "") -> str:

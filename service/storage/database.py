@@ -70,7 +70,7 @@ def connection_options(database_url: str) -> dict[str, Any]:
         options = {"connect_timeout": CONNECT_SECONDS, "application_name": "backscroll"} | conninfo_to_dict(
             database_url
         )
-        float(options["connect_timeout"] or 0)
+        float(str(options["connect_timeout"]))
     except (psycopg.ProgrammingError, ValueError):
         raise Unavailable(
             "BACKSCROLL_DATABASE_URL is no Postgres URL, or has an unknown option. "

@@ -114,6 +114,7 @@ class Item(Answer):
     match_preview: str | None = None
     match: Match | None = None
     title_highlights: list[Highlight] | None = None
+    first_message_highlights: list[Highlight] | None = None
     readers: list[str] | None = None
 
 
