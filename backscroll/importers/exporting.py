@@ -1,21 +1,22 @@
-"""Writes sessions in the native format, while others may be changing them."""
+"""Fetches sessions and writes them to a file, while others may be changing them."""
 
 import shutil
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import chain
 from typing import IO
 
-from pydantic_core import to_json
-
 from backscroll.client import ApiError, Client
+from backscroll.importers.options import ExportFormat
+from backscroll.importers.writers import WRITERS, Writer
 from service.wire import limits
 from service.wire.answers import EventPage, MessageEvent
 from service.wire.common import MatchMode, Status
-from service.wire.requests import Description, SessionQuery
+from service.wire.requests import SessionQuery
 from service.wire.times import to_millis
 
 _READERS = 4
@@ -70,20 +71,22 @@ def _split(span: SessionQuery, middle: int) -> list[SessionQuery]:
     return parts
 
 
-def write_sessions(connect: Callable[[], Client], ids: list[str], output: IO[bytes]) -> Iterator[bool]:
-    """Write a line for each session, in order. Yields False for one that was deleted or hidden since it was listed."""
+def write_sessions(
+    connect: Callable[[], Client], ids: list[str], output: IO[bytes], format: ExportFormat = "native"
+) -> Iterator[bool]:
+    """Write each session, in order. Yields False for one that was deleted or hidden since it was listed."""
     own = threading.local()
 
     def fetch(id: str) -> IO[bytes] | None:
         if not hasattr(own, "client"):
             own.client = stack.enter_context(connect())
-        return _line(own.client, id)
+        return _fetch(own.client, id, WRITERS[format])
 
     def write(fetched: Future[IO[bytes] | None]) -> bool:
-        if (line := fetched.result()) is None:
+        if (text := fetched.result()) is None:
             return False
-        with line:
-            shutil.copyfileobj(line, output)
+        with text:
+            shutil.copyfileobj(text, output)
         return True
 
     with ExitStack() as stack, ThreadPoolExecutor(_READERS) as threads:
@@ -95,35 +98,24 @@ def write_sessions(connect: Callable[[], Client], ids: list[str], output: IO[byt
         yield from map(write, ahead)
 
 
-def _line(client: Client, id: str) -> IO[bytes] | None:
-    """A session's line, set aside until it is whole: the session may be huge, and may vanish half-way."""
-    line = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (the caller closes it)
-    separator = b""
+def _fetch(client: Client, id: str, writer: Writer) -> IO[bytes] | None:
+    """A session's text, set aside until it is whole: the session may be huge, and may vanish half-way."""
+    text = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (the caller closes it)
     try:
-        for number, page in enumerate(client.event_pages(id)):
-            if number == 0:
-                line.write(to_json(_described(page))[:-1] + b',"messages":[')
-            for message in (_message(event) for event in page.events if isinstance(event, MessageEvent)):
-                line.writelines([separator, to_json(message)])
-                separator = b","
-            page.events.clear()  # Or the page would stay in memory while the next is read.
+        pages = client.event_pages(id)
+        first = next(pages)
+        for piece in writer(first, messages_of(chain([first], pages))):
+            text.write(piece)
     except ApiError as error:
-        line.close()
+        text.close()
         if error.status == 404:
             return None
         raise
-    line.write(b"]}\n")
-    line.seek(0)
-    return line
+    text.seek(0)
+    return text
 
 
-def _described(page: EventPage) -> dict[str, object]:
-    """The descriptive fields that say something."""
-    fields = page.session.model_dump(include=set(Description.model_fields)) | {"context": page.context}
-    stated = {name: value for name, value in fields.items() if value is not False and value not in (None, [], {})}
-    return {"id": page.session.chat_session_id, **stated}
-
-
-def _message(event: MessageEvent) -> dict[str, object]:
-    fields = event.model_dump(include={"role", "content", "name", "at", "evidence", "usage"}, exclude_none=True)
-    return {name: value for name, value in fields.items() if value != []}
+def messages_of(pages: Iterable[EventPage]) -> Iterator[MessageEvent]:
+    for page in pages:
+        yield from (event for event in page.events if isinstance(event, MessageEvent))
+        page.events.clear()  # Or the page would stay in memory while the next is read.

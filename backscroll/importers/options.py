@@ -1,9 +1,10 @@
-"""What the user may say about an import."""
+"""What the user may say about an import or an export."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 DateOrder = Literal["dmy", "mdy"]
+ExportFormat = Literal["native", "openai", "markdown"]
 Sharing = Literal["private", "project", "file"]
 
 
