@@ -23,6 +23,8 @@ _LENGTH_WEIGHT = 0.75
 
 _KEYWORD = {"type": "keyword", "doc_values": False}
 _COLUMN = {"type": "long", "index": False}
+# By default the engine would read the time 2000 as a year.
+_FILTER_TYPES = {"keyword": {"type": "keyword"}, "date": {"type": "date", "format": "epoch_millis"}}
 
 
 class Marker(NamedTuple):
@@ -86,7 +88,7 @@ def definition(filters: Mapping[str, str], *, shards: int, replicas: int) -> dic
                     for group in _BM25
                     for field in group
                 },
-                **{field: {"type": kind} for field, kind in filters.items()},
+                **{field: _FILTER_TYPES[kind] for field, kind in filters.items()},
                 **dict.fromkeys((*fields.KINDS, fields.AUDIENCE), _KEYWORD),
                 **dict.fromkeys((fields.PART, fields.SEQUENCE, fields.HORIZON, fields.LAST_ACTIVITY_AT), _COLUMN),
                 fields.CUT_MESSAGE: {"type": "long"},

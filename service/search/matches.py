@@ -54,7 +54,7 @@ class _Cursor(NamedTuple):
 
 
 async def list_matches(stores: Stores, caller: Caller, session_id: str, query: MatchQuery) -> MatchPage:
-    rules.require_session_tools(caller)
+    rules.require_own_key(caller)
     parsed, number = parse(query.q), session_number(session_id)
     search = Search(caller, (), {}, 0, parsed, "all", "transcripts", *read_messages(query, parsed))
     plan = plan_for_messages(parsed, within_message=search.within_message)

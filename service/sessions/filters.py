@@ -137,7 +137,7 @@ def _clause(condition: Condition) -> Json:
     declared, values, prefixes, key = condition
     field = declared.column
     if declared.test in ("from", "before"):
-        return {"range": {field: {"gte" if declared.test == "from" else "lt": values[0], "format": "epoch_millis"}}}
+        return {"range": {field: {"gte" if declared.test == "from" else "lt": values[0]}}}
     lead = pair_term(key) if key else ""
     either: list[Json] = [{"prefix": {field: lead + prefix}} for prefix in prefixes]
     return {"bool": {"should": [{"terms": {field: [lead + value for value in values]}}, *either]}}

@@ -50,6 +50,7 @@ def retained(project):
     """Return a digest of the project's rows in each retained table, which even an update to equal values changes."""
     digests = (
         f"(SELECT md5(string_agg(t.xmin || t::text, '' ORDER BY t::text)) FROM {table} t WHERE project = p.project)"
+        f" AS {table}"
         for table in RETAINED_TABLES
     )
     return tuple(project.installation.sql(f"SELECT {', '.join(digests)} FROM projects p WHERE id = $1", project.id)[0])

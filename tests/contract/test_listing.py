@@ -14,7 +14,7 @@ EVAL = {"kind": "evalRun", "iterationId": "e1", "suiteRunId": "e2", "suiteId": "
 @pytest.fixture(scope="module")
 def reader(installation):
     project = installation.project()
-    project.member("source", publisher=True).publish(
+    sent = (
         session("d", "kelp", "long " * 9000, owner="ada", startedAt=1000, modelId="m1"),
         session("s", "kelp", owner="bob", startedAt=2000, modelId="M1", sourceType="scenario", parentRef=SCENARIO),
         session("w", "kelp", owner="bob", startedAt=3000, sourceType="swarm", parentRef=JOURNEY),
@@ -22,6 +22,15 @@ def reader(installation):
         session("a", "kelp", owner="ada", startedAt=5000, status="archived"),
         session("hidden", "kelp", owner="bob", startedAt=1000, modelId="m1"),
     )
+    labels = [
+        {"tags": ["a", "b/c"], "metadata": {"repo": "api"}},
+        {"tags": ["a"], "metadata": {"repo": "api=2"}},
+        {"tags": ["b"], "metadata": {"repo": "web", "customer": "api"}},
+        {"origin": "app"},
+        {},
+        {"tags": ["a", "b/c"], "metadata": {"repo": "api"}},
+    ]
+    project.member("source", publisher=True).publish(*map(dict.__or__, sent, labels))
     member = project.member("ada")
     member.catch_up()
     return member
@@ -32,6 +41,7 @@ def reader(installation):
     [
         ({}, "desw"),
         ({"status": "archived"}, "a"),
+        ({"status": "all"}, "adesw"),
         ({"sourceType": "direct"}, "d"),
         ({"sourceType": "scenario,swarm,swarm"}, "sw"),
         ({"startedAfter": 2500}, "ew"),
@@ -39,6 +49,17 @@ def reader(installation):
         ({"startedAfter": 2000, "startedBefore": 4000}, "sw"),
         ({"owner": "bob"}, "sw"),
         ({"owner": "bo"}, ""),
+        ({"owner": "bo*"}, "sw"),
+        ({"owner": ["ada", "bob"]}, "desw"),
+        ({"tag": "a"}, "ds"),
+        ({"tag": ["a", "b/c"]}, "d"),
+        ({"tag": "b*"}, "dw"),
+        ({"meta.repo": "api"}, "d"),
+        ({"meta.repo": ["api", "web"]}, "dw"),
+        ({"meta.repo": "api*"}, "ds"),
+        ({"meta.repo": "*", "meta.customer": "api"}, "w"),
+        ({"origin": "app"}, "e"),
+        ({"chatSessionId": ["d", "e"]}, "de"),
         ({"chatSessionId": "d"}, "d"),
         ({"chatSessionId": "hidden"}, ""),
         ({"modelId": "m1"}, "de"),
@@ -58,10 +79,10 @@ def test_filters_mean_the_same_in_the_feed_and_in_searches(reader, way, filters,
     "query",
     [
         *("colour=red", "Limit=5", "limit=0", "limit=201", "limit=x", "limit=1.5", "limit=1&limit=2", "cursor="),
-        *("status=", "status=all", "sourceType=", "sourceType=direct,", "sourceType=chat", "sourceType=study"),
+        *("status=", "status=any", "sourceType=", "sourceType=direct,", "sourceType=chat", "sourceType=study"),
         *("startedAfter=soon", "startedAfter=", "startedBefore=null", "owner=", "minSequence=-1", "minSequence=null"),
         *("scope=titles", "match=all", "exclude=x", "role=user", "sort=recent"),
-        *("scope=all&q=x", "match=some&q=x", "sort=old&q=x", "role=user&q=x", "role=bot&q=x&scope=transcripts"),
+        *("scope=everything&q=x", "match=some&q=x", "sort=old&q=x", "role=user&q=x", "role=bot&q=x&scope=transcripts"),
         pytest.param("q=" + "x" * 8193, id="long q"),
         pytest.param("q=" + "%C3%A9" * 4097, id="long q in bytes"),
     ],
@@ -77,7 +98,7 @@ def test_a_query_of_8_kb_is_searched(reader):
 @pytest.mark.parametrize("q", ["", "  ", "zzzzzz"])
 def test_an_empty_search_still_has_its_scope_total_and_mode(reader, search, q):
     page = reader.list(**search | {"q": q})
-    assert page.keys() == {"items", "scope", "total", "matchMode", "snapshot"}
+    assert page.keys() - {"totalWithAll", "meaning"} == {"items", "scope", "total", "matchMode", "snapshot"}
     assert (page["items"], page["scope"], page["total"]) == ([], search["scope"], 0)
     assert page["snapshot"].keys() == {"ceiling", "pending", "setHash"}
 
@@ -87,7 +108,8 @@ def test_only_searches_have_totals_and_only_transcripts_have_previews(reader):
     assert feed == {"items": feed["items"], "snapshot": {"ceiling": 1, "pending": False}}
     assert titles["scope"] == "titles"
     by_id = {item["id"]: item for item in feed["items"]}
-    assert {item["id"]: item for item in titles["items"]} == by_id
+    marked = {"firstMessageHighlights": [[0, 4]]}
+    assert {item["id"]: item for item in titles["items"]} == {key: item | marked for key, item in by_id.items()}
     assert all(item.keys() - by_id[item["id"]].keys() == {"matchPreview", "match"} for item in transcripts["items"])
 
 

@@ -1,11 +1,11 @@
 import socket
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
+import httpx
 import pytest
 
 from tests.contract.support import another_api, contents, failure, through
-from tests.harness import session
+from tests.harness import eventually, session
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_the_feed_reads_and_writes_work_without_opensearch(installation, ada, no
         failure(ada.try_list(q="kelp"), 503, naming="OpenSearch")
         failure(installation.http.get(f"{api.url}/readyz"), 503, naming="OpenSearch")
         nobody.listen()
-        failure(ada.try_list(q="kelp"), 503, naming="Timeout")
+        failure(ada.try_list(q="kelp"), 503, naming="Try again")
 
 
 def test_without_postgres_a_request_is_a_503_and_the_probes_answer(installation, ada, nobody):
@@ -43,23 +43,27 @@ def test_without_postgres_a_request_is_a_503_and_the_probes_answer(installation,
 
 
 def test_excess_searches_are_refused_and_one_project_cannot_take_every_slot(installation, ada, nobody):
-    def hold_a_slot(member):
-        searching = threads.submit(member.try_list, q="kelp")
-        connection = stack.enter_context(nobody.accept()[0])
-        stack.callback(connection.sendall, b"HTTP/1.1 500 Error\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
-        connection.recv(2**20)
-        return searching
+    def overfill(member, slots):
+        """Send one search too many to an engine that never answers, and return the refusal."""
+        sent = [threads.submit(member.try_list, q="kelp") for _ in range(slots + 1)]
+        return next(as_completed(sent)).result()
 
     settings = {"opensearch_url": f"http://{address(nobody)}", "opensearch_timeout": 60, "concurrent_searches": 4}
-    with another_api(installation, **settings) as api, ThreadPoolExecutor(4) as threads:
+    with another_api(installation, **settings) as api, ThreadPoolExecutor(6) as threads:
         ada, other = through(api, ada), through(api, installation.project().member())
         nobody.listen()
-        with ExitStack() as stack:
-            held = [hold_a_slot(ada) for _ in range(3)]
-            failure(ada.try_list(q="kelp"), 429)
-            held.append(hold_a_slot(other))
-            failure(other.try_list(q="kelp"), 503, naming="too many searches")
+        with nobody:
+            failure(overfill(ada, 3), 429)
+            failure(overfill(other, 1), 503, naming="too many searches")
             assert ada.list()["items"] == []
-        for searching in held:
-            failure(searching.result(), 503, naming="OpenSearch")
-        assert ada.list(q="")["total"] == 0
+        eventually(lambda: ada.try_list(q="").status_code == 200)
+
+
+def test_a_search_ends_in_the_engine_when_its_client_leaves(installation, ada, nobody):
+    with another_api(installation, opensearch_url=f"http://{address(nobody)}", opensearch_timeout=600) as api:
+        nobody.listen()
+        with pytest.raises(httpx.ReadTimeout):
+            through(api, ada).request("GET", "/sessions", params={"q": "kelp"}, timeout=2)
+        with nobody.accept()[0] as connection:
+            connection.settimeout(60)
+            assert b"_search" in connection.makefile("rb").read()  # It returns once the API has hung up.

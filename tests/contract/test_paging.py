@@ -2,17 +2,18 @@
 
 import pytest
 
-from service import cursors
-from service.keys import Caller
+from service.access import cursors
+from service.access.keys import Caller
 from tests.contract.support import WAYS, another_api, at_once, failure, project_number, through
 from tests.harness import session, source_ids
 
 SET = ["s0", "s1", "s2", "s3", "s4", "s5"]
 MINUTE = 60_000
+LISTED = {"visibility": "project", "tags": ["kept"], "metadata": {"repo": "api"}}
 
 
 def dated(source_id, text="kelp", **fields):
-    return session(source_id, {"role": "user", "content": text, "at": 1000}, **{"visibility": "project"} | fields)
+    return session(source_id, {"role": "user", "content": text, "at": 1000}, **LISTED | fields)
 
 
 class Scene:
@@ -25,13 +26,14 @@ class Scene:
             one["messages"].append({"role": "assistant", "content": "kelp", "at": 1000})
         sent += [dated("private", visibility="private"), dated("archived", status="archived")]
         sent += [dated("other", "plain", modelId="m"), dated("filtered out", startedAt=9000)]
-        sent.append(session("unopened", {"role": "system", "content": "plain", "at": 1}, visibility="project"))
+        sent.append(session("unopened", {"role": "system", "content": "plain", "at": 1}, **LISTED))
+        sent.append(dated("untagged", tags=[]))
         self.ids = dict(zip((one["chatSessionId"] for one in sent), ada.publish(*sent), strict=True))
-        self.root = ada.call("POST", "/sessions", json=session("root", visibility="project", startedAt=1))["id"]
+        self.root = ada.call("POST", "/sessions", json=session("root", **LISTED, startedAt=1))["id"]
 
     def begin(self, way):
         self.bob.catch_up()
-        self.params = way | {"startedBefore": 5000, "limit": 2}
+        self.params = way | {"startedBefore": 5000, "tag": "kept", "meta.repo": "api", "limit": 2}
         self.first = self.bob.list(**self.params)
         assert source_ids(self.first) == SET[:2]
 
@@ -66,6 +68,9 @@ RESTARTING = {
     "a session is shared": lambda s: s.patch("private", readers=["bob"]),
     "a session is made active": lambda s: s.patch("archived", status="active"),
     "one leaves and one joins": lambda s: (s.delete("s4"), s.patch("private", visibility="project")),
+    "a tag is taken off": lambda s: s.ada.call("DELETE", f"/sessions/{s.ids['s4']}/tags/kept"),
+    "a tag is put on": lambda s: s.bob.tag(s.ids["untagged"], "kept"),
+    "metadata is replaced": lambda s: s.patch("s0", metadata={"repo": "web"}),
     "a session is recreated": lambda s: (s.delete("s4"), s.ada.publish(dated("s4", recreate=True))),
 }
 HARMLESS = {
@@ -90,6 +95,11 @@ HARMLESS = {
         [s.patch("s3", status=status) for status in ("archived", "active")],
         [s.patch("private", readers=readers) for readers in (["bob"], [])],
         [s.patch("s4", title=title) for title in ("gone", "kelp")],
+    ),
+    "other tags, metadata and redactions": lambda s: (
+        s.bob.tag(s.ids["s3"], "other"),
+        s.patch("s4", metadata={"repo": "api", "branch": "main"}),
+        s.ada.redact(s.ids["private"], text="kelp"),
     ),
     "changes that keep a session in": lambda s: s.patch("s3", visibility="private", readers=["bob"], title="more kelp"),
     "changes that keep a session out": lambda s: (
@@ -123,6 +133,12 @@ def test_a_title_changes_the_set_of_a_title_search_alone(scene, way, name, title
     scene.begin(way)
     scene.patch(name, title=title)
     assert scene.next_page().status_code == (409 if way.get("scope") == "titles" else 200)
+
+
+def test_a_redaction_restarts_a_search_that_had_matched_by_the_text(scene, search):
+    scene.begin(search)
+    scene.ada.redact(scene.ids["s4"], text="kelp")
+    failure(scene.next_page(), 409, reason="set_changed")
 
 
 def test_a_change_to_a_session_that_does_not_match_disturbs_no_search(scene, search):
@@ -186,9 +202,10 @@ def test_a_search_expires_after_30_idle_minutes_and_use_renews_it(installation, 
 
 def test_a_feed_expires_after_30_idle_minutes(installation, scene):
     def after(minutes):
-        purpose = ("feed", "bob", "active", [])
-        *place, issued_at = cursors.unseal(signer, purpose, cursor, tuple)
-        return scene.bob.try_list(cursor=cursors.seal(signer, purpose, (*place, issued_at - minutes * MINUTE)))
+        purpose = ("feed", ("bob", ["active"], "[]"))
+        started_at, issued_at, *place = cursors.unseal(signer, purpose, cursor, lambda *values: values)
+        older = cursors.seal(signer, purpose, (started_at, issued_at - minutes * MINUTE, *place))
+        return scene.bob.try_list(cursor=older)
 
     # The feed keeps its time in the cursor, so only a cursor signed anew can be an old one.
     ((secret,),) = installation.sql("SELECT secret FROM installation")

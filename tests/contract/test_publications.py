@@ -37,6 +37,7 @@ def test_an_item_has_the_contracts_fields_and_defaults(ada):
         | {"sourceType": "direct", "status": "active", "synthetic": False, "visibility": "private"}
         | {"firstMessagePreview": "Hello", "startedAt": 1000, "lastActivityAt": 5000, "messageCount": 2}
         | {"link": {"path": path, "url": ada.project.url + path}, "cumulativeUserMessageCount": 1}
+        | {"tags": [], "metadata": {}}
     ]
 
 
