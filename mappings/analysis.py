@@ -18,7 +18,7 @@ from mappings.decoding import Span
 from mappings.languages import LONGEST_WORD
 from mappings.letters import UNSPACED, UNSPACED_RUN, fold
 
-CHUNK_CHARACTERS = r"0-9A-Za-z+#.,'\\\-"
+CHUNK_CHARACTERS = r"0-9A-Za-z+#.,_'\\\-"
 """With all that is not ASCII, these make up chunks. No word or notation reaches past its chunk."""
 
 SHORT_HASH_LENGTHS = range(7, 13)
@@ -38,14 +38,17 @@ _CERTAIN_ESCAPED_BLANK = re.compile(r"\\[ntr](?![^\W_A-Z])")
 _CAMEL_CASE = regex.compile(r"(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=[A-Za-z])(?=\.NET\b)")
 # Letters and digits that alternate. An id such as `ABC1234` is no hash, and must not find `ABC12345`.
 _HASH = re.compile(r"(?![a-f]*[0-9]*$|[0-9]*[a-f]*$)[0-9a-f]{7,64}")
-_LETTERS_AND_DIGITS = re.compile(
-    r"(?<![A-Za-z0-9])(?:([A-Za-z]+)([0-9]+)([A-Za-z]*)|([0-9]+)([A-Za-z]+)([0-9]*))(?![A-Za-z0-9])"
-)
+_LETTERS_OR_DIGITS = re.compile("[A-Za-z]+|[0-9]+")
+# Up to four runs, as in `utf8mb4`. More would be a random id.
+_LETTERS_AND_DIGITS = re.compile(r"(?<![A-Za-z0-9])(?:[A-Za-z]++|[0-9]++){2,4}(?![A-Za-z0-9])")
+_HYPHEN = regex.compile(r"[-‐‑](?<=\p{Cased}.)(?=\p{Cased})")
 _JOINER = regex.compile(
-    r"""
-    [-‐‑] (?<=\p{Cased}.) (?=\p{Cased})                         # pre-commit
-    | \. (?<=\p{Cased}.) (?=js\b)                               # Node.js
-    | [,'’\u00a0\u2009\u202f] (?<=[0-9].) (?=(?:[0-9]{2},){0,3}[0-9]{3}(?![0-9]))   # 12,500
+    _HYPHEN.pattern
+    + r"""
+    | \. (?: (?<=\p{Cased}.) (?=js\b) | (?-i:(?<=\b\p{Lu}.) (?=\p{Lu}\b)) )    # Node.js, U.S.A.
+    | [,_'’\u00a0\u2009\u202f] (?<=[0-9].) (?=(?:[0-9]{2},){0,3}[0-9]{3}(?![0-9]))    # 12,500
+    | \. (?<=[0-9].) (?=[0-9]{3}(?![0-9]))                      # 1.000.000 and 12.500,00, but not 12.500
+      (?: (?<=[0-9]\.[0-9]{3}.) | (?=...(?:\.[0-9]{3}|,[0-9]{2})(?![0-9])) )
     | ['’ʼ] (?<=\p{Cased}.) (?=\p{Cased}) (?!s\b)               # doesn't, but no possessive,
       (?<!\b(?:i|s?he|we).(?=(?:d|ll|re)\b))                    # nor what would be another word: id, shell, were
     """,
@@ -148,7 +151,7 @@ def readings(text: str) -> Readings:
 
 
 def _digits_apart(found: re.Match[str]) -> str:
-    return found[0] if is_hash(found[0].lower()) else _CUT.join(filter(None, found.groups()))
+    return found[0] if is_hash(found[0].lower()) else _CUT.join(_LETTERS_OR_DIGITS.findall(found[0]))
 
 
 def _singular(found: re.Match[str]) -> str:
@@ -157,4 +160,4 @@ def _singular(found: re.Match[str]) -> str:
 
 def _join_every_other(text: str, *, first: bool) -> str:
     turns = cycle([first, not first])
-    return _JOINER.sub(lambda found: _JOIN if next(turns) else found[0], text)
+    return _HYPHEN.sub(lambda found: _JOIN if next(turns) else found[0], text)

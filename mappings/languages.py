@@ -25,6 +25,7 @@ _SCRIPT = regex.compile(
     r"|(?<hindi>\p{Devanagari}+)|(?<tamil>\p{Tamil}+)|(?<armenian>\p{Armenian}+)"
 )
 _SHORT_I = re.compile("(?<=[аеиоуыэюя])и")
+_FLEETING_VOWEL = re.compile("(?<=...)[ое](?=[кц]$)")  # ошибок and ошибка
 _RESPELLED_END = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
 _SHORTEST_STEM = 3
 
@@ -91,7 +92,7 @@ def _main_stems(word: str, language: str, *, in_query: bool) -> list[str]:
         starts = range(max(1, len(word) - _SHORTEST_STEM + 1))
         return [affixes.endings.sub("", word[start:]) for start in starts if prefixes.fullmatch(word, 0, start)]
     if language == "russian":  # Folding made и of й, which the endings need.
-        return [_stem(_SHORT_I.sub("й", word), language).replace("й", "и")]
+        return [_FLEETING_VOWEL.sub("", _stem(_SHORT_I.sub("й", word), language).replace("й", "и"))]
     return [_stem(word, language)]
 
 

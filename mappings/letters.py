@@ -28,8 +28,8 @@ _KEPT = regex.compile(r"[[\p{L}\p{N}\p{M}\p{Han}+#.＋＃．]--[ʼʻ]]", regex.V
 _PLAIN = str.maketrans(
     # Letters that Unicode does not take apart.
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "ᵫ": "ue", "ꜳ": "aa", "þ": "th"}
-    # Hebrew's final forms, and Arabic letters that are written for one another.
-    | dict(zip("ךםןףץةىیک", "כמנפצهييك", strict=True))
+    # Hebrew's final forms, Arabic letters that are written for one another, and a character that OpenCC leaves.
+    | dict(zip("ךםןףץةىیک著", "כמנפצهييك着", strict=True))
 )
 _SIMPLIFIER = opencc.OpenCC("t2s")
 
@@ -46,6 +46,8 @@ def _fold_character(code: int) -> str:
         return ""
     if not _KEPT.match(character):
         return " "
+    if character.isdecimal() and not is_unspaced(character):
+        return str(int(character))
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     folded = _SIMPLIFIER.convert(unicodedata.normalize("NFC", _SILENT.sub("", apart)).translate(_PLAIN))
     if any(is_unspaced(letter) != is_unspaced(character) for letter in folded):

@@ -97,7 +97,7 @@ def _notations(text: str, readings: Iterable[str]) -> Iterator[str]:
     for reading in readings:
         first, *others = analysis.words(reading)
         # `S3` in parts would find `it's 3`.
-        if not (len(first) == 1 and first.isalpha() and others and others[0].isdigit()):
+        if not (first in SMALL_WORDS and others and others[0].isdigit()):
             yield reading
 
 
