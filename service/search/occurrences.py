@@ -8,15 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice, product
-from os.path import commonprefix
 
 import numpy as np
 import stringzilla
 from numpy.typing import NDArray
 
-from mappings import analysis
-from mappings.decoding import Span, decode
-from mappings.languages import LONGEST_WORD
+from mappings import analysis, languages
+from mappings.decoding import decode
 from mappings.letters import fold, is_unspaced
 from service.search import matcher
 from service.search.terms import Term
@@ -30,10 +28,8 @@ _SPACED, _UNSPACED = 128, 192
 _SKETCHES = np.zeros(0x110000, np.uint8)
 """By code point. Each is worked out when it is first met."""
 _LETTERS = bytes(code if code > 127 or chr(code).isalnum() else 0 for code in range(256)).lower()
-_WINDOWS = bytes(_SPACED <= code < _UNSPACED or bool(re.match("[0-9A-Za-z+#.,'-]", chr(code))) for code in range(256))
+_IN_WINDOW = bytes(_SPACED <= code < _UNSPACED or bool(re.match("[0-9A-Za-z+#.,']", chr(code))) for code in range(256))
 _IS_LOWER = np.array([bytes([code]).islower() for code in range(256)])
-# A stemmer may respell the end of a stem, and a sketch has one byte for ü or ß.
-_RESPELLED = re.compile("(?<=.)(?:ie|[eiy]|(?<=b)le?)$")
 _UMLAUT = re.compile("(?<=[aou])e|(?<=a)a")
 
 Offsets = NDArray[np.intp]
@@ -47,33 +43,38 @@ class Scan:
         decoded = [decode(text.decode()) for text in texts]
         self.offsets = np.array(list(accumulate(map(len, decoded), initial=0)))
         self.decoded = "".join(decoded)
-        plain = list(map(analysis.plain_reading, decoded))
-        self.plain = "".join(plain)
-        sketch = b"".join(map(_sketch, plain))
+        sketch = b"".join(map(_sketch, map(analysis.plain_reading, decoded)))
         self.sketch = np.frombuffer(sketch, np.uint8)
-        self._windows: bytes = stringzilla.translate(sketch, _WINDOWS)
+        self._in_window: bytes = stringzilla.translate(sketch, _IN_WINDOW)
         letters = np.frombuffer(stringzilla.translate(sketch, _LETTERS), np.uint8)
         self._origins = (letters != 0).nonzero()[0]
         self._letters = stringzilla.Str(letters.take(self._origins).tobytes())
 
-    def find(self, term: Term, most: int) -> list[tuple[int, int, float]]:
-        """Return up to about `most` occurrences. One in a rare reading, such as that of `C:\\new`, may be missed."""
-        places = [span for needle in self._needles(term) for span in self.places(needle, most)]
+    def find(self, term: Term, most: int) -> NDArray[np.float64]:
+        """Return rows of start, end and weight. An occurrence in a rare reading, as of `C:\\new`, may be missed."""
+        inside_words = term.kind == "word" and languages.splits_compounds()
+        places = [self.places(needle, most, inside_words=inside_words) for needle in self._needles(term)]
+        starts, ends = np.concatenate(places, axis=1).tolist()
         if not is_unspaced(term.words[0]):
-            places = [(self._windows.rfind(0, 0, start) + 1, end) for start, end in places]
+            starts = [self._in_window.rfind(0, 0, start) + 1 for start in starts]
         if not is_unspaced(term.words[-1]):
-            places = [(start, self._windows.find(0, end)) for start, end in places]
-        windows = {(start, self.plain[start:end]) for start, end in places}
-        judged = {text: matcher.occurrences(term, _read(text)) for text in {text for _, text in windows}}
-        return list({(at + start, at + end, weight) for at, text in windows for start, end, weight in judged[text]})
+            ends = [self._in_window.find(0, end) for end in ends]
+        starts_by_window: dict[str, list[int]] = {}
+        for start, end in dict.fromkeys(zip(starts, ends, strict=True)):
+            starts_by_window.setdefault(self.decoded[start:end], []).append(start)
+        found: dict[int, tuple[int, float]] = {}
+        for window, starts in starts_by_window.items():
+            for start, end, weight in (_judge_cached if len(window) <= _LONGEST_CACHED_WINDOW else _judge)(term, window):
+                found |= {at + start: (at + end, weight) for at in starts}
+        return np.column_stack([list(found), np.reshape(list(found.values()), (-1, 2))])
 
-    def places(self, folded: str, most: int) -> list[Span]:
-        """Return where these letters stand, with anything but letters between them."""
+    def places(self, folded: str, most: int, *, inside_words: bool = False) -> Offsets:
+        """Return a row of starts and a row of ends: where these letters stand, with anything else between them."""
         needle = _sketch(folded).translate(_LETTERS).replace(b"\0", b"")
         found = np.fromiter(islice(self._find_all(needle), most), np.intp)
         starts, ends = self._origins[found], self._origins[found + len(needle) - 1] + 1
-        inside_word = _IS_LOWER[self.sketch[starts]] & _IS_LOWER[self.sketch[starts - 1]]
-        return list(zip(starts[~inside_word].tolist(), ends[~inside_word].tolist(), strict=True))
+        is_inside = _IS_LOWER[self.sketch[starts]] & _IS_LOWER[self.sketch[starts - 1]]
+        return np.array([starts, ends])[:, ~is_inside | inside_words]
 
     def _find_all(self, needle: bytes) -> Iterator[int]:
         step = 1 if len(needle) <= _LONGEST_OVERLAPPING_NEEDLE else len(needle)
@@ -83,18 +84,18 @@ class Scan:
 
     def _needles(self, term: Term) -> list[str]:
         """Return letters with which the term's occurrences start."""
-        needles = set()
-        for lookup in term.lookups:
-            letters = "".join(token[:LONGEST_WORD] for token in lookup.tokens)
-            if lookup.field == "stems" and len(shared := commonprefix([letters, "".join(term.words)])) > 2:  # noqa: RUF071
-                letters = shared
-            needles.add(_RESPELLED.sub("", letters) if lookup.field == "stems" else letters)
+        needles = {
+            languages.shared_letters(lookup.tokens[0])
+            if lookup.field == "stems" and term.kind != "pair"
+            else "".join(token[: languages.LONGEST_WORD] for token in lookup.tokens)
+            for lookup in term.lookups
+        }
         if term.fuzzy:
             needles.update(map("".join, islice(product(*matcher.spellings(term, self._texts)), MOST_SPELLINGS)))
-        if not self.plain.isascii():
+        if not self.decoded.isascii():  # A sketch has one byte for ü or ß.
             needles |= {_UMLAUT.sub("", needle) for needle in needles}
             needles |= {needle.replace("ss", "s") for needle in needles}
-        return list(needles)
+        return sorted(needles)
 
 
 def _sketch(text: str) -> bytes:
@@ -113,15 +114,15 @@ def _sketch_character(character: str) -> int:
     if character.isascii():
         return ord(character)
     letter = fold(character)[:1]
-    if not letter or character in "‐‑’ʼ":
-        return ord("-")
+    if not letter or character in "’ʼ":
+        return ord("'")
     if letter.isascii():
         return ord(letter if character.islower() else letter.upper())
     return (_UNSPACED if is_unspaced(letter) else _SPACED) + ord(letter) % 64
 
 
-def _read(window: str) -> list[matcher.Reading]:
-    return _read_cached(window) if len(window) <= _LONGEST_CACHED_WINDOW else matcher.read(window)
+def _judge(term: Term, window: str) -> list[matcher.Occurrence]:
+    return matcher.occurrences(term, matcher.read(window))
 
 
-_read_cached = lru_cache(maxsize=4096)(matcher.read)
+_judge_cached = lru_cache(maxsize=8192)(_judge)

@@ -57,7 +57,7 @@ class Passages:
         self._boundaries = np.append(-1, (scan.sketch == 0).nonzero()[0])
 
         by_term = [scan.find(term, MOST_OCCURRENCES // len(self._terms)) for term in self._terms]
-        found = np.array([occurrence for of_term in by_term for occurrence in of_term]).reshape(-1, 3)
+        found = np.concatenate(by_term)
         order = np.lexsort((found[:, 1], found[:, 0]))
         order = order[np.equal(*self._boundaries.searchsorted(found[order, :2].T))]  # No phrase leaves its message.
         self._starts, self._ends = found[order, :2].T.astype(np.intp)
