@@ -1,10 +1,10 @@
 """The typed client of the API. See docs/client.md."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from time import monotonic, sleep
-from typing import Self
+from typing import Self, TypeVar
 from urllib.parse import quote
 
 from backscroll import credentials
@@ -45,6 +45,9 @@ from service.wire.requests import (
 from service.wire.times import moment_to_millis, now_millis
 
 __all__ = ["ApiError", "Client", "PublicationRefused", "Unreachable"]
+
+_Query = TypeVar("_Query", SessionQuery, MatchQuery)
+_Page = TypeVar("_Page", SessionPage, MatchPage)
 
 
 class PublicationRefused(ApiError):
@@ -109,15 +112,7 @@ class Client:
 
     def pages(self, query: SessionQuery | None = None, *, at_most: int | None = None) -> Iterator[SessionPage]:
         """Every page, or those of the first `at_most` sessions. If none raises, each session came exactly once."""
-        query = query or SessionQuery()
-        left = sys.maxsize if at_most is None else at_most
-        while left > 0:
-            page = self.sessions(query.replace(limit=min(query.limit, left)))
-            yield page
-            if page.next_cursor is None:
-                return
-            left -= len(page.items)
-            query = query.replace(cursor=page.next_cursor)
+        return _paged(self.sessions, query or SessionQuery(), at_most)
 
     def every_session(self, query: SessionQuery | None = None) -> Iterator[Item]:
         """Each session that matches, once, however others change sessions meanwhile. It never widens the query.
@@ -141,22 +136,57 @@ class Client:
                     yield from (item for item in page.items if item.id not in seen)
                     seen.update(item.id for item in page.items)
             except ApiError as error:
-                if error.status != 409 or not starts:
+                if error.status != 409:
                     raise
-                spans += _split(span, sorted(starts)[len(starts) // 2])
+                # The nearest sessions of a part are not a part of the nearest, so those are walked whole again.
+                is_divisible = starts and mode != "meaning"
+                spans += _split(span, sorted(starts)[len(starts) // 2]) if is_divisible else [span]
+
+    def new_matches(
+        self, query: SessionQuery, *, interval: float = 1, on_outage: Callable[[Problem], None] | None = None
+    ) -> Iterator[Item]:
+        """Without end, each session that does not match now and later does, once. It never widens the query.
+
+        With `on_outage`, a server that cannot answer is reported to it, once, and then waited for.
+        """
+        query = exact(query)
+        if query.q is not None and query.match != "meaning":
+            query = query.replace(sort="recent")  # What is new then comes early in a long walk.
+
+        def state() -> str | int:
+            snapshot = self.sessions(query.replace(limit=1)).snapshot
+            return snapshot.set_hash or snapshot.ceiling
+
+        def poll(known: str | int, seen: set[str]) -> Iterator[Item]:
+            is_down = False
+            while True:
+                sleep(interval)
+                try:
+                    if (now := state()) != known:
+                        for item in (item for item in self.every_session(query) if item.id not in seen):
+                            seen.add(item.id)
+                            yield item
+                    known, is_down = now, False
+                except Problem as error:
+                    if on_outage is None or error.exit_code != ExitCode.UNAVAILABLE:
+                        raise
+                    if not is_down:
+                        on_outage(error)
+                    is_down = True
+
+        return poll(state(), {item.id for item in self.every_session(query)})
 
     def count(self, query: CountQuery) -> Counts:
         """Count the sessions of the feed or of a search, by group."""
         return self._transport.call("GET", self._path("session-counts"), Counts, query=query)
 
-    def match_pages(self, id: str, query: MatchQuery) -> Iterator[MatchPage]:
-        """Every message of one session that matches, in order."""
-        while True:
-            page = self._transport.call("GET", self._path("sessions", id, "matches"), MatchPage, query=query)
-            yield page
-            if page.next_cursor is None:
-                return
-            query = query.replace(cursor=page.next_cursor)
+    def matches(self, id: str, query: MatchQuery) -> MatchPage:
+        """One page of the messages of a session that match, in order."""
+        return self._transport.call("GET", self._path("sessions", id, "matches"), MatchPage, query=query)
+
+    def match_pages(self, id: str, query: MatchQuery, *, at_most: int | None = None) -> Iterator[MatchPage]:
+        """Every page of them, or those of the first `at_most`."""
+        return _paged(lambda each: self.matches(id, each), query, at_most)
 
     def read(self, id: str, query: ReadQuery | None = None) -> EventPage:
         """One page of a session's events."""
@@ -264,6 +294,17 @@ class Client:
 def exact(query: SessionQuery) -> SessionQuery:
     """Require every word as it was typed, unless the query says how to match."""
     return query.replace(match="all") if query.q is not None and query.match is None else query
+
+
+def _paged(fetch: Callable[[_Query], _Page], query: _Query, at_most: int | None) -> Iterator[_Page]:
+    left = sys.maxsize if at_most is None else at_most
+    while left > 0:
+        page = fetch(query.replace(limit=min(query.limit, left)))
+        yield page
+        if page.next_cursor is None:
+            return
+        left -= len(page.items)
+        query = query.replace(cursor=page.next_cursor)
 
 
 def _split(span: SessionQuery, middle: int) -> list[SessionQuery]:

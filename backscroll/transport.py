@@ -43,13 +43,22 @@ class Unreachable(Problem):
 
 
 class Transport:
-    def __init__(self, url: str, key: str, timeout: float, retries: int) -> None:
+    def __init__(
+        self,
+        url: str,
+        key: str,
+        timeout: float,
+        retries: int,
+        *,
+        root: str = "/api/v1",
+        headers: dict[str, str] | None = None,
+    ) -> None:
         if not (key and key.isascii() and key.isprintable()):
             raise Problem("The key is empty or has characters that no key has. Check BACKSCROLL_KEY.", ExitCode.DENIED)
         self.url = url.rstrip("/")
         self._connection = _connection_to(self.url, min(timeout, CONNECT_TIMEOUT))
-        self._root = quote(urlsplit(self.url).path, safe="/%") + "/api/v1"
-        self._headers = {"Authorization": f"Bearer {key}", "User-Agent": "backscroll"}
+        self._root = quote(urlsplit(self.url).path, safe="/%") + root
+        self._headers = {"Authorization": f"Bearer {key}", "User-Agent": "backscroll"} | (headers or {})
         self._timeout = timeout
         self._retries = retries
 

@@ -47,7 +47,7 @@ def text_of(words: list[str], longest: int) -> str:
     """The words, or for `-` standard input, read only far enough to see that it is over `longest` characters."""
     if words != ["-"]:
         return os.fsencode(" ".join(words)).decode(errors="replace")
-    return sys.stdin.buffer.read(4 * longest + 3).decode(errors="replace").rstrip("\r\n")
+    return sys.stdin.buffer.read(4 * longest + 6).decode("utf-8-sig", errors="replace").rstrip("\r\n")
 
 
 def refusal(option: str, error: ValidationError) -> Problem:

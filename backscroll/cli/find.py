@@ -2,13 +2,13 @@
 
 import sys
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from backscroll.cli import filters, listing
-from backscroll.cli.arguments import TextCommand, text_of
-from backscroll.cli.json_output import Json, print_joined
+from backscroll.cli import listing, remarks, selection
+from backscroll.cli.arguments import TextCommand
+from backscroll.cli.json_output import Json, print_joined, print_json
 from backscroll.cli.terminal import examples, tell
 from backscroll.client import Client
 from backscroll.errors import ExitCode, Problem
@@ -27,7 +27,6 @@ Limit = Annotated[
 ]
 All = Annotated[bool, typer.Option("--all", help="Fetch every page. --limit is then the size of a page.")]
 Cursor = Annotated[str | None, typer.Option(metavar="TEXT", help="Go on from the nextCursor of a --json answer.")]
-MinSequence = Annotated[int | None, typer.Option(metavar="N", help="Wait until this sequence is searchable.")]
 
 app = typer.Typer()
 
@@ -36,80 +35,66 @@ app = typer.Typer()
     cls=TextCommand,
     epilog=examples(
         "backscroll search connection timeout",
-        "backscroll search '\"out of memory\"' --role tool --after 2w",
-        "backscroll search 'migrat*' --exclude django --sort recent",
+        "backscroll search '\"out of memory\"' role:tool after:2w",
+        "backscroll search frustrated OR upset without:refund",
+        "backscroll search --match meaning the plot lost its theme",
         "backscroll search -- git push --force",
         "backscroll search - < traceback.txt",
-        "backscroll search refund --all | cut -f1",
+        "backscroll search is:error repo:shop --follow",
     ),
 )
+@selection.options()
 def search(
-    context: typer.Context,
-    words: Annotated[
-        list[str],
-        typer.Argument(metavar="WORDS", help='Words, a "phrase", a prefix* or a question; - reads standard input.'),
-    ],
-    scope: filters.Scope = "transcripts",
-    match: filters.Match = None,
-    exclude: filters.Exclude = None,
-    role: filters.Role = None,
-    sort: filters.Sort = None,
-    source_type: filters.Source = None,
-    status: filters.Status = None,
-    started_after: filters.StartedAfter = None,
-    started_before: filters.StartedBefore = None,
-    owner: filters.Owner = None,
-    chat_session_id: filters.ChatSessionId = None,
-    model_id: filters.ModelId = None,
-    parent_id: filters.ParentId = None,
-    min_sequence: MinSequence = None,
-    cursor: Cursor = None,
+    words: selection.Words = None,
+    sort: Annotated[Literal["relevance", "recent"] | None, typer.Option(help="The order; relevance unless told.")] = None,
     count: Limit = None,
     every_page: All = False,
+    cursor: Cursor = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Print each session that comes to match from now on, until Ctrl-C.")
+    ] = False,
+    min_sequence: Annotated[int | None, typer.Option(metavar="N", help="Wait until this sequence is searchable.")] = None,
     as_json: Json = False,
+    *,
+    query: SessionQuery,
 ) -> None:
     """Search sessions, the most relevant first.
+
+    Besides words, a query takes "a phrase", prefix*, a OR b, without:word, role:, tool:, is:error, within:message,
+    tag:, model:, owner:, origin:, repo:, branch:, meta.KEY:, after: and before:.
 
     In a pipe, each is a line of tab-separated fields: id, chatSessionId, last activity, messages, title, preview and
     the position of the match. Exits with 1 if nothing matches, except under --json.
     """
-    text = text_of(words, limits.QUERY_BYTES)
-    if len(text.encode(errors="replace")) > limits.QUERY_BYTES:
-        raise Problem(
-            f"The query is over {limits.QUERY_BYTES // 1024} KB. Search for a part of it.", ExitCode.BAD_INPUT
-        )
-    _present(filters.query_of(context, q=text), count, every_page, as_json)
+    if not (words or query.model_fields_set):
+        raise Problem("Give words to search for, or a filter. `backscroll list` shows the latest.", ExitCode.BAD_INPUT)
+    query = selection.with_words(query, selection.text_from(words)).replace(sort=sort, min_sequence=min_sequence)
+    if not follow:
+        _present(query.replace(cursor=cursor), count, every_page, as_json)
+    elif count or every_page or cursor or sort:
+        raise Problem("--follow has no end or order, so it takes no --limit, --all, --cursor or --sort.", ExitCode.BAD_INPUT)
+    else:
+        _follow(query, as_json)
 
 
 @app.command(
     "list",
     epilog=examples(
         "backscroll list",
-        "backscroll list --source eval --after 3d",
+        "backscroll list --tag triage --meta customer=acme --after 3d",
         "backscroll list --status archived --all --json",
     ),
 )
+@selection.options(words=False)
 def list_sessions(
-    context: typer.Context,
-    source_type: filters.Source = None,
-    status: filters.Status = None,
-    started_after: filters.StartedAfter = None,
-    started_before: filters.StartedBefore = None,
-    owner: filters.Owner = None,
-    chat_session_id: filters.ChatSessionId = None,
-    model_id: filters.ModelId = None,
-    parent_id: filters.ParentId = None,
-    cursor: Cursor = None,
-    count: Limit = None,
-    every_page: All = False,
-    as_json: Json = False,
+    count: Limit = None, every_page: All = False, cursor: Cursor = None, as_json: Json = False, *, query: SessionQuery
 ) -> None:
     """List sessions, the latest activity first.
 
     In a pipe, each is a line of tab-separated fields: id, chatSessionId, last activity, messages, title and the
     opening message.
     """
-    _present(filters.query_of(context), count, every_page, as_json)
+    _present(query.replace(cursor=cursor), count, every_page, as_json)
 
 
 def _present(query: SessionQuery, limit: int | None, every_page: bool, as_json: bool) -> None:
@@ -118,15 +103,14 @@ def _present(query: SessionQuery, limit: int | None, every_page: bool, as_json: 
     with Client.from_environment() as client:
         query = query.replace(limit=min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE))
         pages = client.pages(query, at_most=None if every_page else wanted)
-        if as_json:
-            print_joined(pages, "items")
-            return
-
         first = next(pages)
-        _qualify(first, query)
+        remarks.explain(first)
+        if as_json:
+            print_joined(chain([first], pages), "items")
+            return
         if not first.items:
             tell("No sessions found.")
-            raise typer.Exit(0 if query.q is None else ExitCode.FAILED)
+            raise typer.Exit(ExitCode.FAILED if query.q or query.similar_to else 0)
         write = listing.Table(first.items).write if as_table else listing.write_lines
         shown = 0
         for page in chain([first], pages):
@@ -135,19 +119,26 @@ def _present(query: SessionQuery, limit: int | None, every_page: bool, as_json: 
     _sum_up(page, shown, as_table)
 
 
-def _qualify(page: SessionPage, query: SessionQuery) -> None:
-    """Say when the results are not simply those asked for."""
-    if query.q is not None and page.snapshot.pending:
-        tell("The latest changes are not searchable yet.")
-    if page.items and page.match_mode == "fuzzy":
-        tell("Nothing matches as typed, so these allow for typos.")
-    if page.items and page.match_mode == "any" and query.match != "any" and sys.stdout.isatty():
-        tell("These match any of the words, the best first; --match all requires every one.")
-
-
 def _sum_up(last: SessionPage, shown: int, as_table: bool) -> None:
     if last.next_cursor is not None:
         amount = f"The latest {shown:,}" if last.total is None else f"{shown:,} of {counted(last.total, 'session')}"
         tell(f"{amount}. Use --limit or --all for more.")
     elif as_table:
         tell(f"{counted(shown, 'session')}.")
+
+
+def _follow(query: SessionQuery, as_json: bool) -> None:
+    table = None
+    with Client.from_environment() as client:
+        remarks.explain_exact(client, query)
+        arrivals = client.new_matches(query, on_outage=lambda error: tell(f"{error.message} Still trying."))
+        tell("Waiting for new matches. Press Ctrl-C to stop.")
+        for item in arrivals:
+            if as_json:
+                print_json(item)
+            elif sys.stdout.isatty():
+                table = table or listing.Table([item])
+                table.write([item])
+            else:
+                listing.write_lines([item])
+            sys.stdout.flush()

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from backscroll.cli import terminal
 from backscroll.cli.terminal import one_line
 from service.wire.answers import Item
+from service.wire.resume import resume_command
 
 if TYPE_CHECKING:
-    from rich.text import Text
+    from rich.console import Console
 
 WIDEST = 140
 NARROWEST_TITLE = 24
-HIGHLIGHT = "bold red"
 
 _DAY = 24 * 3600
 
@@ -46,15 +46,21 @@ class Table:
                 self._write_row(item)
                 if item.match_preview:
                     self._write_preview(item, item.match_preview)
-                if item.match_preview or self._narrow:
+                if item.match_preview or item.title_highlights:
+                    write_resume_command(self._console, item)
+                if item.match_preview or item.title_highlights or self._narrow:
                     self._console.line()
 
     def _write_row(self, item: Item) -> None:
         from rich.text import Text
 
         id, active = one_line(item.id), _when(item.last_activity_at)
-        title = Text(one_line(item.title or item.first_message_preview).strip() or "(untitled)")
-        title.stylize("bold" if item.match_preview or self._narrow else "none")
+        title = Text(one_line(item.first_message_preview).strip() or "(untitled)")
+        if item.title:
+            title = terminal.highlighted(item.title, item.title_highlights or [], one_line)
+        title.stylize("bold" if item.match_preview or item.title_highlights or self._narrow else "none")
+        if item.tags:
+            title = Text.assemble((one_line("".join(f"[{tag}] " for tag in item.tags)), "yellow"), title)
         if self._narrow:
             title.truncate(self._width, overflow="ellipsis")
             row = Text.assemble(title, "\n", (id, "cyan"), (f"  {active}", "dim"))
@@ -65,22 +71,16 @@ class Table:
         self._console.print(row)
 
     def _write_preview(self, item: Item, preview: str) -> None:
-        text = _highlighted(preview, item.match.highlights if item.match else [])
+        text = terminal.highlighted(preview, item.match.highlights if item.match else [], one_line)
         if item.match:
             text = text.assemble((f"#{item.match.position} {item.match.role}: ", "green"), text)
         terminal.print_indented(self._console, text, self._width)
 
 
-def _highlighted(preview: str, highlights: list[tuple[int, int]]) -> "Text":
-    from rich.text import Text
-
-    # The offsets count in the preview as it was sent, so cut it before cleaning it.
-    text, done = Text(), 0
-    for start, end in highlights:
-        text.append(one_line(preview[done:start]))
-        text.append(one_line(preview[max(start, done) : end]), HIGHLIGHT)
-        done = max(done, end)
-    return text.append(one_line(preview[done:]))
+def write_resume_command(console: "Console", item: Item) -> None:
+    """It is left to the terminal to wrap, so that it can be copied as one line."""
+    if command := resume_command(item):
+        console.print(terminal.INDENT + command, style="dim", soft_wrap=True)
 
 
 def _when(epoch_milliseconds: int) -> str:

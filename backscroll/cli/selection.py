@@ -7,10 +7,11 @@ from functools import wraps
 from typing import Annotated, Any, Literal
 
 from pydantic import ValidationError
-from typer import Option
+from typer import Argument, Option
 
-from backscroll.cli.arguments import refusal
-from backscroll.client import ApiError
+from backscroll.cli import choosing
+from backscroll.cli.arguments import refusal, text_of
+from backscroll.client import ApiError, Client
 from backscroll.errors import ExitCode, Problem
 from service.wire import common, limits
 from service.wire.queries import FILTERS, Filter, Selection, SessionQuery
@@ -21,6 +22,10 @@ Command = Callable[..., None]
 _YEAR = re.compile("20[1-9][0-9]")
 _METAVARS = {"from": "TIME", "before": "TIME", "pairs": "KEY=VALUE"}
 
+Words = Annotated[
+    list[str] | None,
+    Argument(metavar="[WORDS]...", help="Words, a question or filters such as tag:x; - reads standard input."),
+]
 Scope = Annotated[
     common.Scope | None, Option(help="Search titles and opening messages, every message, or all (the default).")
 ]
@@ -75,7 +80,7 @@ def options(*, words: bool = True) -> Callable[[Command], Command]:
         def run(**given: Any) -> None:
             query = _query({name: given.pop(name) for name in added})
             try:
-                command(query=query, **given)
+                command(query=_with_similar(query), **given)
             except ApiError as error:
                 raise _in_terms_of_options(error) from None
 
@@ -87,6 +92,10 @@ def options(*, words: bool = True) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def text_from(words: list[str] | None) -> str | None:
+    return text_of(words, limits.QUERY_BYTES) if words else None
 
 
 def with_words(query: SessionQuery, text: str | None) -> SessionQuery:
@@ -106,6 +115,14 @@ def with_words(query: SessionQuery, text: str | None) -> SessionQuery:
 def with_status(query: SessionQuery, default: str) -> SessionQuery:
     """Use this status unless `--status` names one."""
     return query if "status" in query.model_fields_set else query.replace(status=default)
+
+
+def _with_similar(query: SessionQuery) -> SessionQuery:
+    """`--similar-to` takes a chatSessionId too, as every command does."""
+    if query.similar_to is None:
+        return query
+    with Client.from_environment() as client:
+        return query.replace(similar_to=choosing.describe(client, query.similar_to).id)
 
 
 def _query(options: dict[str, Any]) -> SessionQuery:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 INDENT = "  "
+HIGHLIGHT = "bold red"
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Controls other than tab and line feed, the characters that reorder or break a line, and lone surrogates.
@@ -46,6 +47,18 @@ def console() -> "Console":
 
     styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     return Console(markup=False, emoji=False, highlight=False, color_system="auto" if styled else None)
+
+
+def highlighted(text: str, highlights: Iterable[tuple[int, int]], clean: Callable[[str], str]) -> "Text":
+    from rich.text import Text
+
+    # The offsets count in the text as it was sent, so cut it before cleaning it.
+    marked, done = Text(), 0
+    for start, end in highlights:
+        marked.append(clean(text[done:start]))
+        marked.append(clean(text[max(start, done) : end]), HIGHLIGHT)
+        done = max(done, end)
+    return marked.append(clean(text[done:]))
 
 
 def print_indented(console: "Console", text: "Text", width: int) -> None:
