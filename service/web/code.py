@@ -37,7 +37,7 @@ _STYLES = [
     (token.Generic.Prompt, "comment"),
     (token.Keyword, "keyword"),
     (token.Operator.Word, "keyword"),
-    (token.Name.Tag, "keyword"),
+    (token.Name.Tag, "name"),
     (token.String, "string"),
     (token.Number, "number"),
     (token.Name.Decorator, "number"),

@@ -2,14 +2,27 @@
 
 import re
 
+from pydantic import TypeAdapter
+
 from service.web.code import CodeBlock, code_blocks, coloured
 from service.web.elements import Element, Node, Span, styled
 from service.web.markdown import fenced_code, markdown
 
 _CODE_OR_URL = re.compile(r"(?P<code>(?<!`)(`+)[^`\n]+\2(?!`))|https?://[^\s<>\"'`\\]*[\w/=#]", re.ASCII)
+# A tool's JSON result, or a call such as `search({"q": "refund"})`.
+_JSON = re.compile(r'(?:[\w.-]+\()?(?P<json>[\[{][\s\[{]*".*[\]}])\)?\s*', re.DOTALL)
+_LAYOUTS = TypeAdapter(list[list[Node]])
+
+
+def layouts_as_json(texts: list[tuple[str, bool]]) -> bytes:
+    """Each text comes with whether it is prose."""
+    return _LAYOUTS.dump_json([lay_out(text, prose=prose) for text, prose in texts], exclude_none=True)
 
 
 def lay_out(text: str, *, prose: bool) -> list[Node]:
+    if found := _JSON.fullmatch(text):
+        start, end = found.span("json")
+        return [Element(tag="pre", children=[(0, start), *coloured(text, (start, end), "json"), (end, len(text))])]
     lay_out_text, lay_out_code = (markdown, _prose_code) if prose else (_text_as_sent, _code_as_sent)
     nodes: list[Node] = []
     start = 0

@@ -1,5 +1,8 @@
 """Serves the page and its files. They hold no data, so they need no key."""
 
+import base64
+import hashlib
+import re
 from pathlib import Path
 
 from fastapi import APIRouter
@@ -10,19 +13,27 @@ from starlette.types import Scope
 from service.web import rendering
 
 _STATIC = Path(__file__).with_name("static")
+_PAGE = _STATIC / "index.html"
+
+
+def _import_map_hash() -> str:
+    """An import map cannot be a file of its own, so the policy names the page's by its hash."""
+    (import_map,) = re.findall(r'<script type="importmap">(.*?)</script>', _PAGE.read_text("utf-8"), re.DOTALL)
+    return base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
+
 
 _POLICY = (
     "default-src 'none'",
-    "script-src 'self'",
+    f"script-src 'self' 'sha256-{_import_map_hash()}'",
     "style-src 'self'",
     "img-src 'self'",
     "connect-src 'self'",
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",
-    # Only static/js/markdown.js may turn a string into markup.
+    # No script may turn a string into markup.
     "require-trusted-types-for 'script'",
-    "trusted-types markdown",
+    "trusted-types 'none'",
 )
 _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
@@ -52,4 +63,4 @@ router.mount("/static", _Files(directory=_STATIC))
 @router.get("/")
 @router.get("/sessions/{id}")
 async def page() -> Response:
-    return FileResponse(_STATIC / "index.html", headers=_HEADERS)
+    return FileResponse(_PAGE, headers=_HEADERS)

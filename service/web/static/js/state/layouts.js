@@ -11,7 +11,7 @@ const TEXTS_PER_REQUEST = 16;
 const LONGEST_WAIT_MS = 1000;
 
 // Most chat messages have none of these, and need no round trip.
-const SYNTAX = /[`*|{[\x1b]|:\/\/|^\s*(?:[#<>@~+-]|\d+[.)] )|^ {4}/m;
+const SYNTAX = /[`*|{[]|:\/\/|^\s*(?:[#<>@~+-]|\d+[.)] )|^ {4}/m;
 // Not every source says which messages are calls.
 const CALL = /^([\w.-]+)\(.*\)$/s;
 
@@ -46,6 +46,6 @@ export async function withLayouts(events, known, abort) {
 
 async function layOut(messages, abort) {
   const texts = messages.map((message) => ({ text: message.content, prose: isProse(message) }));
-  const { layouts } = await api.layouts(texts, abort);
+  const layouts = await api.layouts(texts, abort);
   messages.forEach((message, index) => (message.layout.value = layouts[index]));
 }

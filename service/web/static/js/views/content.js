@@ -32,11 +32,6 @@ function laidOut(node, leaf) {
   return h(node.tag, { class: node.style, dir: DIRECTIONS[node.tag], ...link }, children);
 }
 
-function linesIn(text, layout) {
-  const blocks = layout?.filter((node) => node.tag === "div").length ?? 0;
-  return Math.max(blocks, text.split("\n", UNFOLDED.lines + 1).length);
-}
-
 export function Content({ text, layout, isProse, highlights = [], isTarget, foldsEarly }) {
   const points = useMemo(() => new CodePoints(text), [text]);
   if (!text) return html`<p class="hint">Empty message</p>`;
@@ -48,7 +43,7 @@ export function Content({ text, layout, isProse, highlights = [], isTarget, fold
       ? html`<${Windowed} length=${points.length} around=${(best ?? highlights[0])?.[0] ?? 0} leaf=${leaf} />`
       : (layout?.map((node) => laidOut(node, leaf)) ?? leaf([0, points.length]));
   const body = html`<div class="body ${layout && isProse ? "prose" : "plain"}">${content}</div>`;
-  const isLong = text.length > UNFOLDED.length || linesIn(text, layout) > UNFOLDED.lines;
+  const isLong = text.length > UNFOLDED.length || text.split("\n", UNFOLDED.lines + 1).length > UNFOLDED.lines;
   const folds = foldsEarly ? isLong : points.length > WINDOW;
   return folds ? html`<${Fold} isTarget=${isTarget} marks=${highlights.length}>${body}<//>` : body;
 }

@@ -21,7 +21,7 @@ const CHOICES = {
     label: "Role",
     options: { "": "Any", user: "User", assistant: "Assistant", "user,assistant": "User or assistant", tool: "Tool", system: "System" },
   },
-  isError: { label: "Tool results", options: { "": "Any", true: "Failed" } },
+  isError: { label: "Tools", options: { "": "Any result", true: "Failed" } },
   status: { label: "Status", options: { "": "Active", archived: "Archived", all: "Active or archived" } },
   sourceType: { label: "Source", options: { "": "Any", direct: "Direct", scenario: "Scenario", eval: "Eval", swarm: "Swarm" } },
   started: {
