@@ -6,7 +6,6 @@ The matcher then judges each distinct string found there.
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate, islice, product
 
 import numpy as np
@@ -16,11 +15,11 @@ from numpy.typing import NDArray
 from mappings import analysis, languages
 from mappings.decoding import decode
 from mappings.letters import fold, is_unspaced
+from mappings.memo import LONGEST_KEY, Memo
 from service.search import matcher
 from service.search.terms import Term
 
 MOST_SPELLINGS = 64
-_LONGEST_CACHED_WINDOW = 64
 _LONGEST_OVERLAPPING_NEEDLE = 16
 
 # A sketch has a byte for each character. ASCII stands for itself, and other letters share the bytes from these two on.
@@ -64,7 +63,7 @@ class Scan:
             starts_by_window.setdefault(self.decoded[start:end], []).append(start)
         found: dict[int, tuple[int, float]] = {}
         for window, starts in starts_by_window.items():
-            for start, end, weight in (_judge_cached if len(window) <= _LONGEST_CACHED_WINDOW else _judge)(term, window):
+            for start, end, weight in _JUDGED[term, window] if len(window) <= LONGEST_KEY else _judge((term, window)):
                 found |= {at + start: (at + end, weight) for at in starts}
         return np.column_stack([list(found), np.reshape(list(found.values()), (-1, 2))])
 
@@ -121,8 +120,9 @@ def _sketch_character(character: str) -> int:
     return (_UNSPACED if is_unspaced(letter) else _SPACED) + ord(letter) % 64
 
 
-def _judge(term: Term, window: str) -> list[matcher.Occurrence]:
+def _judge(asked: tuple[Term, str]) -> list[matcher.Occurrence]:
+    term, window = asked
     return matcher.occurrences(term, matcher.read(window))
 
 
-_judge_cached = lru_cache(maxsize=8192)(_judge)
+_JUDGED = Memo(_judge, limit=4096)

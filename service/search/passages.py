@@ -3,6 +3,8 @@
 Rarities come from the text in hand, so they say nothing of sessions that the caller may not read.
 """
 
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -13,8 +15,7 @@ from numpy.typing import NDArray
 from mappings.decoding import Span
 from mappings.tokens import Excerpt
 from service.search import matcher, previews
-from service.search.matcher import highlights as highlights
-from service.search.occurrences import Scan
+from service.search.occurrences import Offsets, Scan
 from service.search.terms import Term
 from service.wire.common import Role
 
@@ -26,6 +27,7 @@ MOST_OCCURRENCES = 100_000
 PASSAGE, NEAR, ADJACENT = 900, 40, 8
 NEAR_SHARE = 0.5
 SATURATION = 1.2
+FEWEST_PASTED_WORDS, LEAST_PASTED_SHARE = 4, 0.5
 BACKGROUND_WEIGHT = 1 / 3
 """Of an occurrence in tool output or a system prompt, where one in dialogue weighs 1."""
 
@@ -44,8 +46,8 @@ class Preview(NamedTuple):
 class Passages:
     """All of a page's occurrences are scored at once, as arrays in the order of the text."""
 
-    def __init__(self, excerpts: Sequence[Excerpt], terms: Sequence[Term], whole: tuple[str, ...] = ()) -> None:
-        """`whole` has the query's words in order."""
+    def __init__(self, excerpts: Sequence[Excerpt], terms: Sequence[Term], whole: Term | None = None) -> None:
+        """`whole` is the query as one phrase."""
         self._excerpts, self._all_terms, self._whole = excerpts, terms, whole
         # Longer terms tend to be rarer, so they speak for a long query.
         longest = set(sorted(terms, key=lambda term: -min(sum(map(len, term.words)), 12))[:MOST_TERMS])
@@ -62,7 +64,7 @@ class Passages:
         order = order[np.equal(*self._boundaries.searchsorted(found[order, :2].T))]  # No phrase leaves its message.
         self._starts, self._ends = found[order, :2].T.astype(np.intp)
         self._which = np.arange(len(by_term)).repeat(list(map(len, by_term)))[order]
-        self._messages = (self._boundaries.searchsorted(self._starts) - 1) // 2
+        self._messages = self._messages_at(self._starts)
         roles = np.frombuffer(self._roles.encode(), np.uint8)[self._messages]
         self._is_system = roles == ord("s")
         self._weights = found[order, 2] * np.where(self._is_system | (roles == ord("t")), BACKGROUND_WEIGHT, 1)
@@ -101,25 +103,38 @@ class Passages:
         """Cut each excerpt at its best passage, the first of equals. An excerpt that holds no term has none."""
         scores = self._passage_scores()
         scores = np.where(self._is_system, scores - scores.max(initial=0) - 1, scores)  # Every session repeats it.
-        spans = list(zip(self._starts.tolist(), self._ends.tolist(), strict=True))
-        lows = self._starts.searchsorted(np.maximum(self._starts - previews.LENGTH, self._message_bounds(0)))
-        highs = self._starts.searchsorted(np.minimum(self._starts + previews.LENGTH, self._message_bounds(2)))
+        starts, ends, pasted = self._starts.tolist(), self._ends.tolist(), self._pasted_lines()
         cut: list[Preview | None] = []
         for index, (first, end) in enumerate(pairwise(self._firsts.tolist())):
-            if first == end:
+            if index not in pasted and first == end:
                 cut.append(self._preview_by_matcher(index))
                 continue
-            best = first + scores[first:end].argmax()
-            cut.append(self._preview(index, int(self._messages[best]), spans[lows[best] : highs[best]], spans[best]))
+            anchor = pasted.get(index) or (starts[best := first + scores[first:end].argmax()], ends[best])
+            near = slice(bisect(starts, anchor[0] - previews.LENGTH), bisect(starts, anchor[0] + previews.LENGTH))
+            cut.append(self._preview(index, sorted([anchor, *zip(starts[near], ends[near], strict=True)]), anchor))
         return cut
 
-    def _message_bounds(self, which: int) -> NDArray[np.intp]:
-        bounds: NDArray[np.intp] = self._boundaries[2 * self._messages + which]
-        return bounds
+    def _pasted_lines(self) -> dict[int, Span]:
+        """Find each excerpt's message that holds the most of a pasted text, and the most telling line there."""
+        if self._whole is None or len(self._whole.words) < FEWEST_PASTED_WORDS:
+            return {}
+        shares, telling = defaultdict[int, float](float), dict[int, Span]()
+        for letters, weight in previews.telling_lines(self._whole.text).items():
+            places = self._scan.places(letters, MOST_OCCURRENCES // previews.MOST_LINES)
+            first, last = self._messages_at(places)
+            messages, indexes = np.unique(first[first == last], return_index=True)
+            for message, span in zip(messages.tolist(), places.T[first == last][indexes].tolist(), strict=True):
+                shares[message] += weight * (self._roles[message] != "s")
+                telling.setdefault(message, (span[0], span[1]))
+        ascending = sorted((share, -message) for message, share in shares.items() if share >= LEAST_PASTED_SHARE)
+        return {bisect(self._first_messages, -message) - 1: telling[-message] for _, message in ascending}
+
+    def _messages_at(self, offsets: Offsets) -> Offsets:
+        return (self._boundaries.searchsorted(offsets) - 1) // 2
 
     def _terms_within(self, width: int) -> Scores:
         """For the text that starts at each occurrence, say how well each term is represented: 0 to nearly 1."""
-        ends = self._starts.searchsorted(np.minimum(self._starts + width, self._message_bounds(2)))
+        ends = self._starts.searchsorted(np.minimum(self._starts + width, self._boundaries[2 * self._messages + 2]))
         return _saturated(self._totals.take(ends, axis=1) - self._totals[:, :-1])
 
     def _passage_scores(self) -> Scores:
@@ -140,12 +155,13 @@ class Passages:
             return None
         at, end = self._boundaries[2 * message] + 1, self._boundaries[2 * message + 2]
         spans = [(int(at + start), int(at + end)) for start, end in matcher.spans(self._scan.decoded[at:end], terms)]
-        return self._preview(index, message, spans, spans[0]) if spans else None
+        return self._preview(index, spans, spans[0]) if spans else None
 
-    def _preview(self, index: int, message: int, spans: list[Span], anchor: Span) -> Preview:
+    def _preview(self, index: int, spans: list[Span], anchor: Span) -> Preview:
+        message = (int(self._boundaries.searchsorted(anchor[0])) - 1) // 2
         before, name_end, end = self._boundaries[2 * message : 2 * message + 3].tolist()
         # The name is shown only where it is what matched.
-        start = before + 1 if spans[0][0] < name_end else name_end + 1
+        start = before + 1 if any(before < one < name_end for one, _ in spans) else name_end + 1
         text, marks = previews.cut(self._scan.decoded, (start, end), spans, anchor)
         position = self._excerpts[index].position + message - self._first_messages[index]
         return Preview(text, position, _ROLES[self._roles[message]], marks)

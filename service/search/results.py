@@ -32,7 +32,7 @@ class Results:
         self._passages = None
         cut: list[Preview | None] = []
         if search.reads_transcripts and self._terms and self.places:
-            self._passages = Passages(self.excerpts, self._terms, plan.whole.words if plan.whole else ())
+            self._passages = Passages(self.excerpts, self._terms, plan.whole)
             cut = self._passages.previews()
         elif search.messages.is_narrowed:
             cut = list(map(first_message, self.excerpts))
