@@ -9,12 +9,13 @@ from backscroll.cli.terminal import examples
 app = typer.Typer()
 
 
-@app.command(epilog=examples("backscroll up --demo", "BACKSCROLL_DATA=~/archive backscroll up --port 9000"))
+@app.command(epilog=examples("backscroll up --demo", "BACKSCROLL_DATA=~/archive backscroll up --watch --port 9000"))
 def up(
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="The API's port; 0 for any free one.")
     ] = 8000,
     demo: Annotated[bool, typer.Option("--demo", help="Add some sample sessions to search.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Import your coding agents' logs, and follow them.")] = False,
 ) -> None:
     """Run Backscroll on this machine, until Ctrl-C.
 
@@ -24,4 +25,4 @@ def up(
     # Imported here so that `backscroll --help` stays quick, and works where the local stack does not.
     from backscroll.stack.local import run
 
-    run(port, demo)
+    run(port, demo=demo, watch=watch)

@@ -20,13 +20,20 @@ def server_settings() -> Settings:
     urls = read_settings(StackSettings).model_dump(include=URLS, exclude_none=True)
     if missing := URLS - urls.keys():
         folder = data_folder()
-        # A killed run leaves its file behind, and those ports may be anybody's by now.
-        if not (_file(folder).exists() and is_claimed(folder)):
+        if not (running := announced_urls(folder)):
             names = " and ".join(f"BACKSCROLL_{name.upper()}" for name in sorted(missing))
             raise Problem(f"Backscroll is not running on {folder}. Start it with `backscroll up`, or set {names}.")
-        own_folder(run_folder(folder))
-        urls = json.loads(_file(folder).read_bytes()) | urls
+        urls = running | urls
     return read_settings(Settings, **urls)
+
+
+def announced_urls(folder: Path) -> dict[str, str]:
+    """The URLs that `up` is using, by the name of their setting. There are none unless it runs."""
+    # A killed run leaves its file behind, and those ports may be anybody's by now.
+    if not (_file(folder).exists() and is_claimed(folder)):
+        return {}
+    own_folder(run_folder(folder))
+    return dict(json.loads(_file(folder).read_bytes()))
 
 
 @contextmanager

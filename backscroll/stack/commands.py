@@ -48,3 +48,12 @@ class Api(Process):
 class Indexer(Process):
     def __init__(self, folder: Path, servers: Servers) -> None:
         super().__init__("indexer", [*BACKSCROLL, "indexer"], folder, env=_environment(servers))
+
+
+class Watcher(Process):
+    """Imports the coding agents' folders, and goes on following them."""
+
+    def __init__(self, folder: Path) -> None:
+        # It takes the saved credentials. These two may name another server, which must not get the user's logs.
+        env = {name: value for name, value in os.environ.items() if name not in ("BACKSCROLL_URL", "BACKSCROLL_KEY")}
+        super().__init__("watcher", [*BACKSCROLL, "import", "--watch", "--yes"], folder, env=env)

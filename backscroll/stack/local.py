@@ -13,10 +13,10 @@ from backscroll.client import Client
 from backscroll.demo import SEARCHES, publish_demo
 from backscroll.errors import ExitCode, Problem
 from backscroll.stack.claim import claimed
-from backscroll.stack.commands import Api, Indexer, run_command
+from backscroll.stack.commands import Api, Indexer, Watcher, run_command
 from backscroll.stack.loopback import HOST, available
 from backscroll.stack.owner import save_credentials, sign_in_link, working_credentials
-from backscroll.stack.process import START_SECONDS, wait_until
+from backscroll.stack.process import START_SECONDS, Process, wait_until
 from backscroll.stack.servers import starting_servers
 from backscroll.stack.settings import StackSettings, read_settings
 from backscroll.stack.supervisor import keep_running, until_signalled
@@ -24,7 +24,7 @@ from backscroll.stack.supervisor import keep_running, until_signalled
 _QUIET_SECONDS = 10
 
 
-def run(port: int, demo: bool) -> None:
+def run(port: int, *, demo: bool, watch: bool) -> None:
     settings = read_settings(StackSettings)
     folder = credentials.data_folder()
     try:
@@ -52,8 +52,12 @@ def run(port: int, demo: bool) -> None:
             indexer.start()
             _wait_for_search(api, indexer)
             client.wait_until_searchable(sequence)
+            processes: list[Process] = [*servers.private, api, indexer]
+            if watch:
+                processes.append(watcher := stack.enter_context(Watcher(folder)))
+                tell(f"Following your coding agents' folders. {watcher.log} says what is imported.")
             _welcome(api.url, link, folder, demo)
-            keep_running([*servers.private, api, indexer], tell)
+            keep_running(processes, tell)
     except OSError as error:
         raise Problem(f"Cannot run on {folder}: {error}") from error
 

@@ -6,6 +6,7 @@ from backscroll import credentials
 from backscroll.client import ApiError, Client
 from backscroll.credentials import Credentials
 from backscroll.errors import Problem
+from backscroll.stack.addresses import announced_urls
 from backscroll.stack.commands import run_command
 from backscroll.stack.servers import Servers
 from service.wire.answers import Identity
@@ -36,6 +37,12 @@ def working_credentials(servers: Servers, saved: Credentials) -> tuple[Credentia
     credentials.path().replace(credentials.path().with_suffix(".old.json"))
     renewed = save_credentials(servers, saved.url)
     return renewed, _identity(renewed)
+
+
+def renew_if_refused() -> None:
+    """If `up` is running, see that the saved key works with what its database holds now."""
+    if (urls := announced_urls(credentials.data_folder())) and (saved := credentials.saved()):
+        working_credentials(Servers(**urls, postgres=None, opensearch=None), saved)
 
 
 def sign_in_link(servers: Servers, url: str, identity: Identity) -> str:

@@ -5,11 +5,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backscroll.stack.addresses import announced
+from backscroll.credentials import data_folder
+from backscroll.errors import ExitCode, Problem
+from backscroll.stack.addresses import announced, announced_urls
 from backscroll.stack.claim import claimed
 from backscroll.stack.moved import bring_back
 from backscroll.stack.opensearch import OpenSearch
 from backscroll.stack.postgres import Postgres
+from backscroll.stack.settings import StackSettings, read_settings
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,24 @@ def private_servers(folder: Path) -> Iterator[Servers]:
         for server in servers.private:
             server.wait_until_ready()
         yield servers
+
+
+@contextmanager
+def database_in_use(*, create: bool) -> Iterator[str]:
+    """Yield the URL of the database that is named, or that `up` is using, or else of the data folder's own.
+
+    That one runs only inside the block. `create` allows making it, if the folder has none.
+    """
+    folder = data_folder()
+    if url := read_settings(StackSettings).database_url or announced_urls(folder).get("database_url"):
+        yield url
+        return
+    if not (create or any(folder.glob("postgres*"))):
+        raise Problem(f"{folder} has no database. Name one in BACKSCROLL_DATABASE_URL.", ExitCode.NOT_FOUND)
+    with claimed(folder):
+        bring_back(folder / "postgres")
+        with Postgres(folder / "postgres", data_folder=folder) as postgres:
+            yield postgres.url
 
 
 @contextmanager

@@ -32,7 +32,6 @@ class Call:
     def __init__(self, span: Span, neighbours: Sequence[Span] = ()) -> None:
         """`neighbours` are the spans around it that are no calls. It takes what it lacks from those that enclose it."""
         self.span = span
-        self.key = hashlib.blake2b(f"{span.key}{span.owner}".encode(), digest_size=16).digest()
         history, reply = span.history, span.reply
         self.messages = history + reply
         if span.error:

@@ -1,5 +1,6 @@
 """What is known of one span, from the span itself and from the log events that point to it."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
@@ -58,6 +59,11 @@ class Span:
     @property
     def key(self) -> str:
         return self.trace + self.id
+
+    @property
+    def call_key(self) -> bytes:
+        """What is kept to recognize the span if it comes again. One owner's spans never stand for another's."""
+        return hashlib.blake2b(f"{self.key}{self.owner}".encode(), digest_size=16).digest()
 
     @property
     def history(self) -> list[Message]:

@@ -49,10 +49,11 @@ class Transcript:
 
     calls: list[Call] = field(default_factory=list)
     messages: list[NewMessage] = field(default_factory=list)
-    changed: dict[int, Fingerprint] = field(default_factory=dict)
-    """The fingerprints to store, by position."""
+    new: list[Fingerprint] = field(default_factory=list)
+    claimed: list[Fingerprint] = field(default_factory=list)
+    """The copied replies whose own calls have now arrived."""
     late_usage: list[Usage] = field(default_factory=list)
-    """Of calls whose reply the session already had."""
+    """Of those calls."""
     _by_digest: dict[int, list[Fingerprint]] = field(default_factory=dict)
 
     @property
@@ -62,11 +63,10 @@ class Transcript:
     def remember(self, fingerprint: Fingerprint) -> None:
         insort(self._by_digest.setdefault(fingerprint.digest, []), fingerprint, key=lambda one: one.position)
 
-    def adopt(self, call: Call, times: Sequence[int]) -> list[Fingerprint]:
+    def adopt(self, call: Call, times: Sequence[int]) -> None:
         """Fingerprint the last messages of a session that came by another way. They are given as a call's history."""
         for position, (index, at) in enumerate(enumerate(times), self.length - len(times) + 1):
             self._keep(Fingerprint(position, *call.hashes(index), None, True, at * _NS_PER_MS))
-        return list(self.changed.values())
 
     def copies(self, call: Call, index: int) -> list[Fingerprint]:
         """Return the retained messages that equal one of a call's, in order."""
@@ -93,13 +93,13 @@ class Transcript:
         if early := self._copied_reply(call):
             unanswered = range(max(call.earlier_replies, default=-1) + 1, len(call.messages))
             added = self._append(call, [index for index in unanswered if not self.copies(call, index)])
-            early.copied, early.call = False, call.key
-            self.changed[early.position] = early
+            early.copied, early.call = False, span.call_key
+            self.claimed.append(early)
             self.late_usage.append(usage)
             return [*added, early]
         added = self._append(call, [*self._new_history(call), *range(len(call.history), len(call.messages))])
         if added:
-            added[-1].call = call.key if span.is_answered else None
+            added[-1].call = span.call_key if span.is_answered else None
             if span.input_tokens is not None or span.output_tokens is not None:
                 self.messages[-1].usage = usage
         return added
@@ -181,7 +181,7 @@ class Transcript:
         return added
 
     def _keep(self, fingerprint: Fingerprint) -> Fingerprint:
-        self.changed[fingerprint.position] = fingerprint
+        self.new.append(fingerprint)
         self.remember(fingerprint)
         return fingerprint
 
