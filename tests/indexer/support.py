@@ -1,7 +1,8 @@
 """Looks into an installation's index, and runs the indexer's functions on it."""
 
-from indexer import verifying
-from service.stores import open_stores
+from indexer import generations, verify
+from indexer.bulk import Writer
+from service.storage.stores import open_stores
 from tests.harness import run_async
 
 LONG = "sand " * 12_000
@@ -16,8 +17,19 @@ def with_stores(installation, function, *arguments):
     return run_async(run())
 
 
+def with_writer(installation, function):
+    return with_stores(installation, lambda stores: function(Writer(stores)))
+
+
+async def serving(stores):
+    return await generations.find(stores, serving=True)
+
+
 def drift(installation):
-    return with_stores(installation, verifying.verify, installation.generation)
+    async def find(stores):
+        return await verify.verify(stores, await serving(stores))
+
+    return with_stores(installation, find)
 
 
 def engine(installation, method, path, body=None):

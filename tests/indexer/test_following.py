@@ -4,12 +4,13 @@ import signal
 
 import pytest
 
-from indexer import bulk, documents, healing, rebuilding
+from indexer import documents, heal, rebuild
+from indexer.bulk import Writer
 from mappings import fields
-from service import admin
+from service.access import admin
 from tests.contract.support import project_number
 from tests.harness import eventually, session, source_ids
-from tests.indexer.support import LONG, documents_holding, drift, with_stores
+from tests.indexer.support import LONG, documents_holding, drift, serving, with_stores, with_writer
 
 
 def rows_holding(installation, word):
@@ -17,6 +18,24 @@ def rows_holding(installation, word):
     tables = [row[0] for row in installation.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
     found = (f"SELECT '{table}' FROM {table} t WHERE t::text ~ $1" for table in tables)
     return {row[0] for row in installation.sql(" UNION ".join(found), f"{word}|{word.encode().hex()}")}
+
+
+async def documents_of(stores, project, number, *span):
+    batches = [batch async for batch in documents.plan(stores.db, project_number(project), [number], *span)]
+    return [one for batch in batches for one in await documents.load(stores.db, project_number(project), batch)]
+
+
+def write_late(member, meanwhile):
+    """Load the first session's documents, let the indexer deal with a change, and only then send them."""
+
+    async def write(stores):
+        stale = await documents_of(stores, member.project, 1)
+        meanwhile()
+        member.catch_up()
+        await Writer(stores).send(await serving(stores), project_number(member.project), stale, refresh=True)
+        return len(stale)
+
+    assert with_stores(member.project.installation, write) > 2
 
 
 def test_a_session_that_grows_message_by_message_stays_whole_in_the_index(installation, ada):
@@ -36,7 +55,7 @@ def test_after_a_deletion_no_row_and_no_document_of_any_generation_holds_the_tex
         ada.patch(one, title="walrus again", context={"approvals": "walrus again"})
     ids.append(ada.call("POST", "/sessions", json=session("root", said, from_=2, **described))["id"])
     assert "nextCursor" in ada.search("walrus", limit=1)
-    assert rows_holding(installation, "walrus") == {"sessions", "blocks", "notes", "contexts"}
+    assert rows_holding(installation, "walrus") == {"sessions", "messages", "notes", "contexts"}
 
     def delete_while_two_generations_exist(step, done, total):
         if step == "Verifying" and ids:
@@ -46,25 +65,20 @@ def test_after_a_deletion_no_row_and_no_document_of_any_generation_holds_the_tex
             assert rows_holding(installation, "walrus") == set()
             eventually(lambda: documents_holding(installation, "walrus") == 0)
 
-    with_stores(installation, rebuilding.rebuild, delete_while_two_generations_exist)
+    with_stores(installation, rebuild.rebuild, delete_while_two_generations_exist)
     assert (ids, documents_holding(installation, "walrus"), drift(installation)) == ([], 0, [])
 
 
 def test_a_stale_writer_cannot_bring_a_deleted_session_back(installation, ada):
     (one,) = ada.publish(session("one", "pelican", LONG + "pelican"))
-    project, generation = project_number(ada.project), installation.generation
-
-    async def write_late(stores):
-        stale = [document async for document in documents.produce(stores.db, project, [1])]
-        ada.delete(one)
-        ada.catch_up()
-        async with bulk.sending(stores, generation, project) as sending:
-            for document in stale:
-                await sending.add(document)
-        return len(stale)
-
-    assert with_stores(installation, write_late) > 2
+    write_late(ada, lambda: ada.delete(one))
     assert documents_holding(installation, "pelican") == 0
+
+
+def test_a_stale_writer_cannot_bring_redacted_text_back(installation, ada):
+    (one,) = ada.publish(session("one", "cormorant", LONG + "cormorant"))
+    write_late(ada, lambda: ada.redact(one, text="cormorant"))
+    assert (documents_holding(installation, "cormorant"), drift(installation)) == (0, [])
 
 
 def test_a_dropped_project_is_erased_from_both_stores(installation, ada):
@@ -78,19 +92,15 @@ def test_a_dropped_project_is_erased_from_both_stores(installation, ada):
 def test_a_dropped_project_loses_the_documents_of_a_turn_that_failed_too(installation, ada):
     ada.publish(session("one", "kelp"))
     ada.catch_up()
-    number, generation = project_number(ada.project), installation.generation
 
-    async def fail_before_the_refresh(stores):
-        body = bulk.Body(number)
-        async for document in documents.produce(stores.db, number, [2]):
-            body.add(document)
-        await stores.engine.request("POST", f"{generation}/_bulk?routing={number}", body.take())
+    async def fail_before_the_refresh(writer):
+        await writer.write(await serving(writer.stores), project_number(ada.project), [2])
 
     with installation.indexer.stopped():
         ada.publish(session("two", "beluga"))
-        with_stores(installation, fail_before_the_refresh)
+        with_writer(installation, fail_before_the_refresh)
         installation.admin(admin.drop_project, ada.project.id)
-        with_stores(installation, healing.heal)
+        with_writer(installation, heal.heal)
     assert documents_holding(installation, "beluga") == 0
 
 
@@ -138,25 +148,7 @@ def test_a_project_that_is_far_behind_does_not_hold_up_another(installation, ada
 
 def test_a_stale_writer_cannot_give_a_part_its_old_audience_back(installation, ada, bob):
     (one,) = ada.publish(session("one", LONG, "pelican", readers=["bob"]))
-    project, generation = project_number(ada.project), installation.generation
-
-    async def write_late(stores):
-        fetch = stores.db.fetch
-
-        async def change_between_row_and_text(*arguments):
-            stores.db.fetch = fetch
-            rows = await fetch(*arguments)
-            ada.patch(one, readers=[])
-            ada.publish(session("one", "more", from_=3))
-            ada.catch_up()
-            return rows
-
-        stores.db.fetch = change_between_row_and_text
-        async with bulk.sending(stores, generation, project) as sending:
-            async for document in documents.produce(stores.db, project, [1]):
-                await sending.add(document)
-
-    with_stores(installation, write_late)
+    write_late(ada, lambda: (ada.patch(one, readers=[]), ada.publish(session("one", "more", from_=3))))
     assert (bob.search("pelican")["total"], ada.search("pelican more")["total"], drift(installation)) == (0, 1, [])
 
 
@@ -180,11 +172,8 @@ def test_sessions_admitted_after_the_ceiling_stay_out_when_the_index_is_ahead_of
 
 def test_a_turn_leaves_the_parts_and_the_audiences_of_later_turns_to_them(installation, ada):
     def parts_sent(since, through):
-        async def produce(stores):
-            made = documents.produce(stores.db, project_number(ada.project), [1], since, through)
-            return [document.slot async for document in made if fields.PART_OF in document.fields]
-
-        return [slot - fields.slot(1, 0) for slot in with_stores(installation, produce)]
+        made = with_stores(installation, documents_of, ada.project, 1, since, through)
+        return sorted(fields.position_and_piece(one.name)[0] for one in made if fields.PART_OF in one.source)
 
     for position in range(1, 5):
         (one,) = ada.publish(session("one", "sand " * 3_000, from_=position))
@@ -192,4 +181,4 @@ def test_a_turn_leaves_the_parts_and_the_audiences_of_later_turns_to_them(instal
     ada.publish(session("one", "sand " * 3_000, from_=5))
     ada.patch(one, status="archived")
 
-    assert [parts_sent(*span) for span in ((2, 3), (4, 5), (5, 6))] == [[1, 2], [0, 1, 2, 3], [3, 4]]
+    assert [parts_sent(*span) for span in ((2, 3), (4, 5), (5, 6))] == [[3], [1, 2, 3, 4], [5]]

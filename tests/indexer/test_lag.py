@@ -4,10 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from service import keys, listing
-from service.items import View
-from service.search import pages
-from service.structs.requests import SessionQuery
+from service.access import keys
+from service.search import listing, pages
+from service.sessions.items import View
+from service.wire.queries import SessionQuery
 from tests.contract.support import SEARCHES, WAYS, at_once, failure
 from tests.harness import eventually, session, source_ids
 from tests.indexer.support import with_stores
@@ -138,16 +138,16 @@ def test_a_first_page_does_not_wait_for_a_run_of_changes_to_end(installation, be
         waiting = ada.publish(*(session(str(n), "kelp", **before) for n in range(100)))
         ada.catch_up()
     ada.patch(waiting.pop(), **after)
-    load_rows = pages.load_rows
+    load_page = pages.load_page
 
     async def load_after_another_change(*arguments):
         ada.patch(waiting.pop(), **after)
-        return await load_rows(*arguments)
+        return await load_page(*arguments)
 
     async def search(stores):
-        caller = await keys.authenticate(stores.db, bob.key)
+        caller = await keys.authenticate(stores, bob.key)
         return await listing.list_sessions(stores, caller, SessionQuery(q="kelp", limit=1), View())
 
-    monkeypatch.setattr(pages, "load_rows", load_after_another_change)
+    monkeypatch.setattr(pages, "load_page", load_after_another_change)
     assert len(with_stores(installation, search).items) == 1
     assert len(waiting) > 90

@@ -5,11 +5,11 @@ from itertools import count
 import pytest
 
 from backscroll.errors import ExitCode
-from indexer import healing, rebuilding, watermarks
+from indexer import heal, rebuild, watermarks
 from indexer.locks import Lock, holding
 from tests.contract.support import SEARCHES, at_once, failure
 from tests.harness import eventually, session
-from tests.indexer.support import LONG, drift, engine, indexes, with_stores
+from tests.indexer.support import LONG, drift, engine, indexes, with_stores, with_writer
 
 
 def test_a_reindex_ends_searches_but_not_feeds_and_drops_the_old_generation(installation, ada):
@@ -65,13 +65,13 @@ def test_an_interrupted_reindex_is_cleaned_up_by_the_next_one_or_by_the_indexer(
 
     def interrupted():
         with pytest.raises(LookupError):
-            with_stores(installation, rebuilding.rebuild, interrupt)
+            with_stores(installation, rebuild.rebuild, interrupt)
         assert len(indexes(installation)) == 2
 
     ada.publish(session("one", "kelp"))
     with installation.indexer.stopped():
         interrupted()
-        serving = with_stores(installation, rebuilding.rebuild)
+        serving = with_stores(installation, rebuild.rebuild)
         assert len(indexes(installation)) == 1
         interrupted()
         assert ada.list(q="kelp")["total"] == 1
@@ -84,11 +84,11 @@ def test_healing_does_not_take_a_switch_of_generations_for_a_lost_index(installa
 
     async def switch_first(stores, *arguments):
         monkeypatch.undo()
-        switched.append(await rebuilding.rebuild(stores))
+        switched.append(await rebuild.rebuild(stores))
         return await check_markers(stores, *arguments)
 
     monkeypatch.setattr(watermarks, "check_markers", switch_first)
-    with_stores(installation, healing.heal)
+    with_writer(installation, heal.heal)
     assert switched == [installation.generation]
 
 
@@ -107,7 +107,7 @@ def test_a_reindex_waits_for_an_engine_that_is_overloaded(installation, ada):
     with ThreadPoolExecutor(1) as thread:
         limit_requests("400kb")
         try:
-            running = thread.submit(with_stores, installation, rebuilding.rebuild)
+            running = thread.submit(with_stores, installation, rebuild.rebuild)
             eventually(lambda: tripped() > before)
         finally:
             limit_requests(None)

@@ -1,10 +1,10 @@
 import pytest
 
-from indexer import documents, healing
+from indexer import heal
 from mappings import fields
 from tests.contract.support import project_number
 from tests.harness import session
-from tests.indexer.support import LONG, drift, engine, with_stores
+from tests.indexer.support import LONG, drift, engine, serving, with_stores, with_writer
 
 NAMES = ["no head", "no part", "older", "newer", "extra part", "undeleted", "sound"]
 
@@ -14,8 +14,9 @@ class Damage:
         self.installation, self.project = project.installation, project_number(project)
 
     def send(self, method, number, part, query="", body=None):
-        name = documents.document_id(self.project, fields.slot(number, part))
-        path = f"/{self.installation.generation}/_doc/{name}?routing={self.project}&refresh=true{query}"
+        generation = with_stores(self.installation, serving)
+        name, routing = f"{self.project}.{number}.{part or 0}", generation.routing(self.project, number)
+        path = f"/{generation.name}/_doc/{name}?routing={routing}&refresh=true{query}"
         engine(self.installation, method, path, body)
 
     def remove(self, number, part=None):
@@ -23,8 +24,8 @@ class Damage:
 
     def put(self, number, part=None, *, sequence, version=None, project=None):
         kind = fields.HEAD_OF if part is None else fields.PART_OF
-        body = {kind: str(project or self.project), fields.SLOT: fields.slot(number, part), fields.SEQUENCE: sequence}
-        body[fields.NUMBER] = number
+        body = {kind: str(project or self.project), fields.PART: part or fields.FIRST_PART, fields.SEQUENCE: sequence}
+        body |= {fields.NUMBER: number, fields.NUMBER_COLUMN: number}
         self.send("PUT", number, part, f"&version_type=external_gte&version={version or sequence}", body)
 
 
@@ -42,10 +43,10 @@ def test_verify_names_missing_stale_and_stray_documents_and_repair_mends_them(in
     assert drift(installation) == []
     damage = Damage(ada.project)
     damage.remove(1)
-    damage.remove(2, part=1)
+    damage.remove(2, part=fields.FIRST_PART)
     damage.put(3, sequence=1, version=2)
     damage.put(4, sequence=99)
-    damage.put(5, part=77, sequence=2)
+    damage.put(5, part=fields.part_key(77, 0), sequence=2)
     damage.put(6, sequence=2, version=3)
     damage.put(50, sequence=1)
     damage.put(51, sequence=1, project=999_999)
@@ -64,7 +65,7 @@ def test_verify_names_missing_stale_and_stray_documents_and_repair_mends_them(in
 
 def test_the_indexers_audit_puts_a_lost_document_back(installation, ada, ids):
     Damage(ada.project).remove(1)
-    with_stores(installation, healing.audit)
+    with_writer(installation, heal.audit)
     assert (ada.search("kelp")["total"], drift(installation)) == (6, [])
 
 

@@ -4,9 +4,9 @@ from contextlib import suppress
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from indexer import leading, rebuilding
+from indexer import leader, rebuild
 from service.errors import Conflict
-from service.stores import open_stores
+from service.storage.stores import open_stores
 from tests.harness import Installation, eventually
 
 
@@ -23,7 +23,7 @@ class Indexer:
 
     def resume(self):
         async def start():
-            self._task = asyncio.create_task(leading.run(self._stores))
+            self._task = asyncio.create_task(leader.run(self._stores))
 
         if self.paused:
             self._portal.call(start)
@@ -35,11 +35,11 @@ class Indexer:
             self._task = None
 
     def reindex(self):
-        def rebuild():
+        def attempt():
             with suppress(Conflict):  # The indexer takes the same lock for a moment, to look for abandoned builds.
-                return self._portal.call(rebuilding.rebuild, self._stores)
+                return self._portal.call(rebuild.rebuild, self._stores)
 
-        eventually(rebuild)
+        eventually(attempt)
 
 
 @pytest.fixture(scope="module")

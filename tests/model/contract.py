@@ -8,6 +8,12 @@ from typing import NamedTuple
 MEMBERS = ("ada", "bob", "cyd")
 WORDS = ("amber", "birch", "cedar")
 STATUSES = ("active", "archived")
+NARROWINGS = {
+    "role:user": lambda message: message.role == "user",
+    "role:assistant,tool": lambda message: message.role != "user",
+    "tool:saw": lambda message: message.name == "saw",
+    "is:error": lambda message: message.isError,
+}
 # With this, a message fills more than a part, so its session is indexed as several documents.
 PADDING = " filler" * 3_000
 
@@ -15,10 +21,13 @@ PADDING = " filler" * 3_000
 class Message(NamedTuple):
     content: str
     at: int
+    role: str = "user"
+    name: str | None = None
+    isError: bool = False
 
 
 class Session(NamedTuple):
-    """A session at one moment. Every message is the user's, so the first one is its opening."""
+    """A session at one moment. Its first message is the user's, so that one is its opening."""
 
     source_id: str
     owner: str
@@ -28,6 +37,8 @@ class Session(NamedTuple):
     readers: tuple[str, ...]
     messages: tuple[Message, ...]
     notes: tuple[tuple[str, str], ...] = ()
+    tags: tuple[str, ...] = ()
+    repo: str | None = None
     deleted: bool = False
 
     @property
@@ -37,9 +48,20 @@ class Session(NamedTuple):
     def readable_by(self, member):
         return not self.deleted and (self.visibility == "project" or member == self.owner or member in self.readers)
 
+    def without(self, word):
+        """The session once a word is redacted. No note, tag or repository is named by a word."""
+
+        def erased(text):
+            return text and text.replace(word, "[redacted]")
+
+        return self._replace(
+            title=erased(self.title),
+            messages=tuple(message._replace(content=erased(message.content)) for message in self.messages),
+        )
+
     def publication(self, start=1):
         """The request that retains its messages from a position on."""
-        messages = [{"role": "user", **message._asdict()} for message in self.messages[start - 1 :]]
+        messages = [message._asdict() for message in self.messages[start - 1 :]]
         sent = {"chatSessionId": self.source_id, "owner": self.owner, "from": start, "messages": messages}
         if start == 1:
             sent |= {name: getattr(self, name) for name in ("title", "status", "visibility", "readers")}
@@ -70,13 +92,27 @@ class Query(NamedTuple):
     status: str
     scope: str | None
     words: str
+    """Groups with spaces between them. The words of a group have `|` between them."""
+    without: str | None = None
+    narrowed: str | None = None
+    """One of `NARROWINGS`. It does not apply to titles."""
+    within_message: bool = False
+    tag: str | None = None
+    repo: str | None = None
 
     @property
     def parameters(self):
-        return {"status": self.status} | ({"q": self.words, "scope": self.scope, "match": "all"} if self.scope else {})
+        filters = {"tag": self.tag, "meta.repo": self.repo}
+        if self.scope is None:
+            return {"status": self.status} | {name: value for name, value in filters.items() if value}
+        typed = [self.words.replace("|", " OR "), self.scope != "titles" and self.narrowed]
+        typed += [f"{name}:{value}" for name, value in (filters | {"without": self.without}).items() if value]
+        typed += ["within:message"] * self.within_message
+        return {"status": self.status, "q": " ".join(filter(None, typed)), "scope": self.scope, "match": "all"}
 
     def lists(self, session):
-        return session.readable_by(self.member) and session.status == self.status
+        passes = self.tag in (None, *session.tags) and self.repo in (None, session.repo)
+        return session.readable_by(self.member) and self.status in (session.status, "all") and passes
 
     def finds(self, session):
         return self.lists(session) and self.matches(session)
@@ -84,11 +120,19 @@ class Query(NamedTuple):
     def matches(self, session):
         if self.scope is None:
             return True
-        texts = [message.content for message in session.messages]
+        title, said = session.title or "", [message.content for message in session.messages]
         if self.scope == "titles":
-            texts = [session.title or "", texts[0]]
+            texts = [title, said[0]]
+        elif self.narrowed:
+            texts = [message.content for message in session.messages if NARROWINGS[self.narrowed](message)]
+        else:
+            texts = said + [title] * (self.scope == "all")
         # No word in use is a part of another.
-        return all(any(word in text for text in texts) for word in self.words.split())
+        if self.without and self.without in " ".join([title, *said]):
+            return False
+        groups = [group.split("|") for group in self.words.split()]
+        stretches = texts if self.within_message else [" ".join(texts)]
+        return any(all(any(word in text for word in group) for group in groups) for text in stretches)
 
 
 class Log:
@@ -105,17 +149,17 @@ class Log:
     def now(self):
         return self.states[-1]
 
-    def commit(self, session_id, session):
+    def commit(self, changed):
         """A write that changes nothing takes no sequence."""
-        if self.now.get(session_id) != session:
-            self.states.append(self.now | {session_id: session})
+        if self.now | changed != self.now:
+            self.states.append(self.now | changed)
 
     def matching_set(self, query, ceiling):
-        """Messages count as of the ceiling. Titles, access, status and deletion take effect at commit."""
+        """Messages count as of the ceiling. Every other change takes effect at commit, a redaction too."""
         return {
             key
             for key, was in self.states[ceiling].items()
-            if query.matches(was._replace(title=self.now[key].title)) and query.lists(self.now[key])
+            if query.finds(self.now[key]._replace(messages=self.now[key].messages[: len(was.messages)]))
         }
 
     def feed_order(self, ids, ceiling):

@@ -1,5 +1,6 @@
 """Random histories of writes, pages, pauses and rebuilds, with every answer compared to the model's."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -14,11 +15,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from service import admin
-from tests.model.contract import MEMBERS, PADDING, STATUSES, WORDS, Log, Message, Query, Session, as_read
+from service.access import admin
+from service.sessions import retention
+from tests.model.contract import MEMBERS, NARROWINGS, PADDING, STATUSES, WORDS, Log, Message, Query, Session, as_read
 
 OPEN_TRAVERSALS = 4
-SCOPES = ("transcripts", "titles", None)
+SCOPES = ("transcripts", "titles", "all", None)
+DAY = 24 * 60 * 60 * 1000
+# Times are few, so that ties are many.
+TIMES = range(10**12, 10**12 + 24 * DAY, 4 * DAY)
 CHANGES = [
     *({"title": title} for title in (None, " ".join(WORDS))),
     *({"status": status} for status in STATUSES),
@@ -32,12 +37,31 @@ visibilities = st.sampled_from(("project", "private"))
 readers = st.sets(members, max_size=2).map(sorted).map(tuple)
 words = st.sampled_from((*WORDS, "amber birch", "birch cedar"))
 titles = st.none() | words
-# Times are few, so that ties are many.
-messages = st.builds(Message, words | words.map(lambda text: text + PADDING), st.integers(10**12, 10**12 + 5))
-sessions = st.tuples(members, titles, statuses, visibilities, readers, st.tuples(messages)).map(
+openings = st.builds(Message, words | words.map(lambda text: text + PADDING), st.sampled_from(TIMES))
+speakers = st.sampled_from([("user",), ("assistant",), ("tool", "saw"), ("tool", "saw", True), ("tool", "axe", True)])
+messages = st.builds(lambda said, speaker: Message(*said[:2], *speaker), openings, speakers)
+transcripts = st.tuples(openings) | st.tuples(openings, messages)
+sessions = st.tuples(members, titles, statuses, visibilities, readers, transcripts).map(
     lambda fields: Session("", *fields)
 )
-queries = st.builds(Query, members, statuses, st.sampled_from(SCOPES), words)
+
+
+def seldom(*values):
+    return st.sampled_from([None] * 4 * len(values) + [*values])
+
+
+queries = st.builds(
+    Query,
+    members,
+    statuses | st.just("all"),
+    st.sampled_from(SCOPES),
+    words | st.sampled_from(("amber|cedar", "amber|birch cedar")),
+    without=seldom(*WORDS),
+    narrowed=seldom(*NARROWINGS),
+    within_message=seldom(True).map(bool),
+    tag=seldom("seen"),
+    repo=seldom("shop"),
+)
 limits = st.integers(1, 2)
 picks = st.integers(0, 11)
 
@@ -78,12 +102,12 @@ class Machine(RuleBasedStateMachine):
 
     def committed(self, response, session_id, session):
         assert response.status_code == 200, response.text
-        self.log.commit(session_id, session)
+        self.log.commit({session_id: session})
         assert response.json()["sequence"] == self.log.head
 
-    def change(self, number, method, sent, **fields):
+    def change(self, number, method, sent, path="", **fields):
         session_id, session = self.pick(number)
-        response = self.source.request(method, f"/sessions/{session_id}", json=sent)
+        response = self.source.request(method, f"/sessions/{session_id}{path}", json=sent)
         if session.deleted:
             assert response.status_code == 404
         else:
@@ -93,6 +117,9 @@ class Machine(RuleBasedStateMachine):
     def begin(self, first, query):
         for session in first:
             self.publish(session)
+        for number in range(0, 8, 2):
+            self.tag(number, True)
+            self.set_repo(number // 2, "shop")
         for scope in SCOPES:
             self.start_traversal(query._replace(scope=scope), 1)
 
@@ -122,6 +149,27 @@ class Machine(RuleBasedStateMachine):
     def patch(self, number, fields):
         self.change(number, "PATCH", fields, **fields)
 
+    @rule(number=picks, wanted=st.booleans())
+    def tag(self, number, wanted):
+        self.change(number, "PUT" if wanted else "DELETE", None, "/tags/seen", tags=("seen",) * wanted)
+
+    @rule(number=picks, repo=st.sampled_from((None, "shop", "site")))
+    def set_repo(self, number, repo):
+        self.change(number, "PATCH", {"metadata": {"repo": repo} if repo else {}}, repo=repo)
+
+    @rule(number=picks, word=st.sampled_from(WORDS))
+    def redact(self, number, word):
+        self.change(number, "POST", {"text": word}, "/redactions", **self.pick(number)[1].without(word)._asdict())
+
+    @rule()
+    def expire_the_oldest(self):
+        run, cutoff = self.project.installation.admin, TIMES[0] + 2 * DAY
+        run(admin.set_retention, self.project.id, int(time.time() * 1000 - cutoff) // DAY)
+        run(retention.sweep)
+        run(admin.set_retention, self.project.id, None)
+        self.log.commit({key: one._replace(deleted=True) for key, one in self.log.now.items() if one.activity < cutoff})
+        assert self.source.head == self.log.head
+
     @precondition(lambda self: self.traversals)
     @rule(joins=st.booleans(), number=picks)
     def patch_into_or_out_of_each_set(self, joins, number):
@@ -141,7 +189,7 @@ class Machine(RuleBasedStateMachine):
     def delete(self, number):
         self.change(number, "DELETE", None, deleted=True)
 
-    @rule(number=picks, member=members, text=words)
+    @rule(number=picks, member=members, text=st.sampled_from(("look", "look again")))
     def note_and_read(self, number, member, text):
         session_id, session = self.pick(number)
         sent = {"note": text, "clientRequestId": text}
@@ -150,7 +198,7 @@ class Machine(RuleBasedStateMachine):
         if response.status_code == 200:
             assert response.json()["reused"] == ((member, text) in session.notes)
             if not response.json()["reused"]:
-                self.log.commit(session_id, session._replace(notes=(*session.notes, (member, text))))
+                self.log.commit({session_id: session._replace(notes=(*session.notes, (member, text)))})
         for name, reader in self.members.items():
             read = as_read(reader.request("GET", f"/sessions/{session_id}"))
             assert read == self.log.now[session_id].as_read_by(name)
@@ -179,8 +227,18 @@ class Machine(RuleBasedStateMachine):
         ceiling = self.watermark if query.scope else self.log.head
         traversal = Traversal(query, ceiling, self.log.matching_set(query, ceiling), limit)
         assert page["snapshot"]["pending"] == (self.watermark < self.log.head)
+        self.check_counts(traversal)
         self.traversals = [*self.traversals[1 - OPEN_TRAVERSALS :], traversal]
         self.advance(traversal, page)
+
+    def check_counts(self, traversal):
+        query = traversal.query
+        counts = self.members[query.member].call(
+            "GET", "/session-counts", params=query.parameters | {"by": "meta.repo"}
+        )
+        expected = Counter(filter(None, (self.log.now[key].repo for key in traversal.expected)))
+        assert counts["total"] == len(traversal.expected)
+        assert {group["value"]: group["count"] for group in counts["groups"] if group["value"]} == expected
 
     @precondition(lambda self: not self.traversals)
     @rule(several=st.lists(queries, min_size=OPEN_TRAVERSALS, max_size=OPEN_TRAVERSALS))

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from service.log.blocks import PART_BYTES
+from service.storage.parts import PART_SIZE
 from tests.harness import session, source_ids
 from tests.service.test_matching import filler
 
 WORDS = [f"w{number}" for number in range(12)]
-A_PART = filler(PART_BYTES)
+A_PART = filler(PART_SIZE)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_required_and_excluded_terms_count_in_whichever_part_they_stand(twins, s
 
 def test_the_best_sessions_come_first_when_an_exclusion_removes_hundreds_that_rank_higher(ada):
     ada.publish(*(session(f"out {number}", "walrus " * 50 + A_PART, "narwhal") for number in range(200)))
-    ada.publish(*(session(f"has {count}", "walrus " * count + filler(PART_BYTES - 200)) for count in (1, 9, 3)))
+    ada.publish(*(session(f"has {count}", "walrus " * count + filler(PART_SIZE - 200)) for count in (1, 9, 3)))
 
     assert source_ids(ada.search("walrus", exclude="narwhal", limit=3)) == ["has 9", "has 3", "has 1"]
 

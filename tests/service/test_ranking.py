@@ -1,7 +1,7 @@
 """Which session comes first, and what its preview shows."""
 
-from service.log.blocks import PART_BYTES
-from service.search.closeness import RANKED_AGAIN
+from service.storage.parts import PART_SIZE
+from service.search.passages import RANKED_AGAIN
 from tests.harness import session, source_ids
 from tests.service.test_matching import filler, marked
 
@@ -61,7 +61,7 @@ def test_a_long_session_does_not_win_by_length_alone(ada):
 
 
 def test_a_session_keeps_its_place_as_it_passes_a_part_boundary(ada):
-    nearly_a_part = filler(PART_BYTES - 400)
+    nearly_a_part = filler(PART_SIZE - 400)
     ada.publish(*(session(f"has{count}", "walrus " * count + nearly_a_part) for count in (1, 3, 9)))
     before = source_ids(ada.search("walrus"))
     ada.publish(session("has3", filler(600) + " walrus", from_=2))
@@ -127,7 +127,7 @@ def test_sets_and_scores_hold_in_a_large_segment_of_heads_and_parts(installation
     """The engine scores in windows of a few thousand documents, and not each in the same way."""
 
     def one(number):
-        long = [filler(PART_BYTES)] if number % 4_500 == 4_400 else []
+        long = [filler(PART_SIZE)] if number % 4_500 == 4_400 else []
         visibility = "project" if number % 3 == 0 else "private"
         return session(f"s{number}", "walrus " * (9 if number == 8_997 else 1), *long, visibility=visibility)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from indexer.tidying import Tidier, segments_to_leave
+from indexer.merge import Merger, segments_to_leave
 from tests.harness import session
 from tests.indexer.support import drift, engine, with_stores
 
@@ -24,14 +24,14 @@ def test_segments_are_merged_once_writing_has_paused_and_no_traversal_notices(in
         ada.catch_up()
 
     async def look_in_turn(stores):
-        tidier = Tidier(stores)
+        merger = Merger(stores)
         for name in "abc":
             write(name)
             while segments() < 2:
                 write(f"{name}{ada.head}")
-            await tidier.tidy_if_quiet()
+            await merger.merge_if_quiet()
         first, busy = ada.list(q="kelp", limit=1), segments()
-        await tidier.tidy_if_quiet()
+        await merger.merge_if_quiet()
         return first, busy
 
     first, busy = with_stores(installation, look_in_turn)
