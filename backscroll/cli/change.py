@@ -123,7 +123,9 @@ def archive(
     with Client.from_environment() as client:
         chosen = choosing.choose(client, names, query, own_only=True)
         _ask(client, chosen, yes, "Restore" if restore else "Archive")
-        _apply(client, chosen, Change(status="active" if restore else "archived"), "Restored" if restore else "Archived")
+        _apply(
+            client, chosen, Change(status="active" if restore else "archived"), "Restored" if restore else "Archived"
+        )
 
 
 @app.command(epilog=examples("backscroll delete ID", "backscroll delete --meta customer=acme --status all"))

@@ -37,9 +37,13 @@ def count(
     words: selection.Words = None,
     by: Annotated[
         str | None,
-        typer.Option(metavar="GROUP", help="day, week, month, model, owner, origin, source, tag, tool, repo, branch or meta.KEY."),
+        typer.Option(
+            metavar="GROUP", help="day, week, month, model, owner, origin, source, tag, tool, repo, branch or meta.KEY."
+        ),
     ] = None,
-    time_zone: Annotated[str, typer.Option(metavar="NAME", help="For days, weeks and months, such as Europe/Paris.")] = "UTC",
+    time_zone: Annotated[
+        str, typer.Option(metavar="NAME", help="For days, weeks and months, such as Europe/Paris.")
+    ] = "UTC",
     limit: Annotated[
         int, typer.Option("--limit", "-n", min=1, max=limits.COUNT_GROUPS, metavar="N", help="The most groups.")
     ] = 20,

@@ -70,11 +70,15 @@ def export(
         # A progress bar would be drawn through sessions that go to the same terminal.
         with progress(lambda: ("Exporting", written, len(ids)), shown=output is not None or not sys.stdout.isatty()):
             missing = []
-            for id, was_there in zip(ids, exporting.write_sessions(Client.from_environment, ids, stream, format), strict=True):
+            for id, was_there in zip(
+                ids, exporting.write_sessions(Client.from_environment, ids, stream, format), strict=True
+            ):
                 written += was_there
                 missing += [] if was_there else [id]
         if names and missing:
-            raise Problem(f"There is no session {missing[0]} that you can read. See `backscroll list`.", ExitCode.NOT_FOUND)
+            raise Problem(
+                f"There is no session {missing[0]} that you can read. See `backscroll list`.", ExitCode.NOT_FOUND
+            )
     gone = f" {len(missing):,} more became unreadable meanwhile." if missing else ""
     tell(f"Exported {counted(written, 'session')}.{gone}")
 

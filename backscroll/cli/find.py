@@ -46,14 +46,18 @@ app = typer.Typer()
 @selection.options()
 def search(
     words: selection.Words = None,
-    sort: Annotated[Literal["relevance", "recent"] | None, typer.Option(help="The order; relevance unless told.")] = None,
+    sort: Annotated[
+        Literal["relevance", "recent"] | None, typer.Option(help="The order; relevance unless told.")
+    ] = None,
     count: Limit = None,
     every_page: All = False,
     cursor: Cursor = None,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Print each session that comes to match from now on, until Ctrl-C.")
     ] = False,
-    min_sequence: Annotated[int | None, typer.Option(metavar="N", help="Wait until this sequence is searchable.")] = None,
+    min_sequence: Annotated[
+        int | None, typer.Option(metavar="N", help="Wait until this sequence is searchable.")
+    ] = None,
     as_json: Json = False,
     *,
     query: SessionQuery,
@@ -72,7 +76,9 @@ def search(
     if not follow:
         _present(query.replace(cursor=cursor), count, every_page, as_json)
     elif count or every_page or cursor or sort:
-        raise Problem("--follow has no end or order, so it takes no --limit, --all, --cursor or --sort.", ExitCode.BAD_INPUT)
+        raise Problem(
+            "--follow has no end or order, so it takes no --limit, --all, --cursor or --sort.", ExitCode.BAD_INPUT
+        )
     else:
         _follow(query, as_json)
 

@@ -7,11 +7,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from backscroll.cli.asking import Yes, confirm
 from backscroll.cli.progress import progress
 from backscroll.cli.terminal import examples, one_line, tell
 from backscroll.client import Client
 from backscroll.credentials import data_folder
 from backscroll.errors import ExitCode, Problem
+from backscroll.importers.discovery import agent_folders
 from backscroll.importers.options import DateOrder, Options, Sharing
 from backscroll.importers.report import Report
 from backscroll.wording import counted
@@ -24,13 +26,19 @@ _ERRORS_SHOWN = 1_000
 @app.command(
     "import",
     epilog=examples(
+        "backscroll import",
         "backscroll import ~/.claude/projects ~/Downloads/chatgpt-export.zip",
         "backscroll import --watch ~/.claude/projects ~/.codex/sessions",
         "backscroll import --visibility project --date-order dmy support.csv",
     ),
 )
 def import_(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders and zips, or - for standard input.")],
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[PATH]...", help="Files, folders and zips, or - for standard input. None: your agents' logs."
+        ),
+    ] = None,
     visibility: Annotated[
         Sharing | None,
         Option(help="Who may read new sessions; private unless told. file: as each session of a native file says."),
@@ -44,18 +52,21 @@ def import_(
     format: Annotated[str | None, Option(metavar="NAME", help="Read files as this format, such as openai.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The encoding of files that are not Unicode.")] = None,
     date_order: Annotated[DateOrder | None, Option(help="How to read a date such as 01/02/2026 in a CSV file.")] = None,
+    yes: Yes = False,
 ) -> None:
     """Import conversations from files, folders and zips.
 
-    Reads ChatGPT and Claude.ai exports, Claude Code and Codex logs, OpenAI and Anthropic messages, ShareGPT, CSV
-    and the native format. Importing again adds only what is new. Returns once the sessions are searchable.
+    Reads the logs of Claude Code, Codex, Gemini CLI, OpenCode, Copilot CLI, Cursor and Aider; exports of ChatGPT,
+    Claude.ai, Open WebUI and LibreChat; OpenAI and Anthropic messages, OpenTelemetry files, ShareGPT, CSV and the
+    native format. Importing again adds only what is new. Returns once the sessions are searchable.
     """
     # The formats are loaded only when wanted, since listing the commands loads this module too.
     from backscroll.importers import importing
     from backscroll.importers.ledger import Ledger
 
     options = Options(visibility, owner, format, encoding, date_order)
-    _check(paths, options, watch=watch, dry_run=dry_run)
+    _check(paths or [], options, watch=watch, dry_run=dry_run)
+    paths = paths or _agents_logs(ask=not (yes or dry_run))
     if watch:
         _watch(paths, options)
         return
@@ -86,6 +97,16 @@ def import_(
     _print_summary(report, dry_run=dry_run)
     if report.failed:
         raise typer.Exit(ExitCode.FAILED)
+
+
+def _agents_logs(*, ask: bool) -> list[Path]:
+    if not (folders := agent_folders()):
+        raise Problem("No coding agent's logs are in their usual places. Name a file or folder.", ExitCode.BAD_INPUT)
+    for folder, agent in folders.items():
+        tell(f"{agent}: {folder}")
+    if ask:
+        confirm("Import these?")
+    return list(folders)
 
 
 def _check(paths: list[Path], options: Options, *, watch: bool, dry_run: bool) -> None:

@@ -139,9 +139,10 @@ def note(
     """Add a note to a session, which only you can read."""
     text = text_of(words, limits.NOTE_LENGTH)
     with Client.from_environment() as client:
-        noted = choosing.by_either_id(client, session, lambda id: client.note(id, text, request_id or str(uuid.uuid4())))
+        noted = choosing.by_either_id(
+            client, session, lambda id: client.note(id, text, request_id or str(uuid.uuid4()))
+        )
     if as_json:
         print_json(noted)
     else:
         print(one_line(f"{'Already noted' if noted.reused else 'Noted'} on {session}."))
-

@@ -39,7 +39,9 @@ class Transcript:
         done = 0
         for start, end in _windows(len(content), hits) if self._clips else [(0, len(content))]:
             if start > done:
-                _write_line(self._console, (f"… {counted(start - done, 'character')} clipped; --full shows them", "dim"))
+                _write_line(
+                    self._console, (f"… {counted(start - done, 'character')} clipped; --full shows them", "dim")
+                )
             inside = [(low - start, high - start) for low, high in hits if start <= low and high <= end]
             self._write_content(content[start:end].rstrip("\r\n"), inside)
             done = end
@@ -82,7 +84,10 @@ def _write_header(console: Console, session: Item) -> None:
     ]
     _write_line(console, (session.title or session.chat_session_id, "bold"))
     _write_line(console, (" · ".join(filter(None, facts)), "dim"))
-    if labels := [*(f"[{tag}]" for tag in session.tags), *(f"{key}={value}" for key, value in session.metadata.items())]:
+    if labels := [
+        *(f"[{tag}]" for tag in session.tags),
+        *(f"{key}={value}" for key, value in session.metadata.items()),
+    ]:
         _write_line(console, (" ".join(labels), "yellow"))
     _write_line(console, (session.link.url, "cyan"))
     write_resume_command(console, session)

@@ -8,7 +8,7 @@ from backscroll.errors import ExitCode, Problem
 from backscroll.importers import access
 from backscroll.importers.delivery import Mark
 from backscroll.importers.ledger import Ledger
-from backscroll.importers.model import Broken, Session
+from backscroll.importers.model import Broken, Session, slices
 from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
@@ -47,6 +47,8 @@ def rehearse(paths: Iterable[Path], options: Options, report: Report) -> None:
     """Count what an import would send, without a server."""
     for session in _importable(read_paths(paths, options, report), options, None, report):
         report.messages += sum(1 for _ in session.messages)
+        report.with_secrets += bool(session.secrets)
+        report.secrets.update(session.secrets)
 
 
 def _importable(
@@ -62,4 +64,13 @@ def _importable(
             report.error(session.place, error)
         else:
             report.found += 1
+            if options.visibility == "project":
+                session.secrets = _kinds_of_secret(session)
             yield session
+
+
+def _kinds_of_secret(session: Session) -> list[str]:
+    from backscroll.secret_scan import find_secrets  # Its rules take a while to load.
+
+    texts = ("\n".join(message.content for message in run) for run in slices(session.messages))
+    return sorted({secret.kind for text in texts for secret in find_secrets(text)})

@@ -17,6 +17,9 @@ from backscroll.importers.options import Options
 from backscroll.importers.report import Report, Witness
 from service.wire.requests import NewSession
 
+# Raise this when a reader learns to get more out of a file, so that unchanged files are read once more.
+_READERS = 2
+
 
 class _Entry(NamedTuple):
     stamp: str
@@ -33,7 +36,7 @@ class Ledger:
 
     def __init__(self, folder: Path, client: Client, options: Options, *, fresh: bool = False) -> None:
         self._path = folder / _digest(client.url, client.identity())
-        self._reader = version("backscroll"), options
+        self._reader = version("backscroll"), _READERS, options
         self._files: dict[str, _Entry] = {}
         self._witness: Witness | None = None
         with suppress(OSError, ValidationError):
@@ -55,9 +58,9 @@ class Ledger:
         self._files[_digest(file.absolute())] = _Entry(stamp, sessions)
 
     def save(self, report: Report) -> None:
-        """Keep the notes of an import that has ended, unless the server refused some of it."""
+        """Keep the notes of an import that has ended, unless the server refused some of it or shared less than asked."""
         witness = report.witness if report.messages or self._witness is None else self._witness
-        if witness is None or report.refused:
+        if witness is None or report.refused or report.unshared:
             return
         # A folder that cannot be written costs only time.
         with suppress(OSError):

@@ -3,15 +3,16 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from service.wire import limits
-from service.wire.common import Role, Usage
+from service.wire.common import MetadataKey, Role, Tag, Usage
 from service.wire.requests import NewMessage, NewSession
 from service.wire.times import to_millis
 
@@ -23,6 +24,10 @@ _STRING_OR_PLUS = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+")|\+')
 _MOST_TOKENS = 2**31 - 1
 # What a message or a piece of evidence takes as JSON, beside its text.
 _OVERHEAD = 100
+SLICE_BYTES = 4 * 1024 * 1024
+_ROOT_LENGTH = limits.NAME_LENGTH - 32
+_KEY: TypeAdapter[str] = TypeAdapter(MetadataKey)
+_TAG: TypeAdapter[str] = TypeAdapter(Tag)
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human", "customer", "prompter"), "user"),
@@ -47,10 +52,23 @@ class Session:
     head: NewSession
     messages: Iterable[NewMessage]
     place: str
-    # A live log may be given its title after the session was created.
+    # An agent's log: it is only ever added to, and may be given its title after the session was created.
     live: bool = False
     # About how long it is as JSON, if the reader knows. It saves measuring each message.
     size: int | None = None
+    # What the file also has, such as a discarded retry or a fork's copy of its parent. A retained session that holds
+    # these is the same conversation, read less well.
+    set_aside: Iterable[NewMessage] = ()
+    # Other ids under which parts of the conversation may be retained, such as one for each request of a log.
+    former_ids: Sequence[str] = ()
+    # Whether those hold other conversations too, and so stay listed.
+    split_off: bool = False
+    # Its format leaves a reader nothing to interpret, so any difference from what is retained is an edit.
+    verbatim: bool = False
+    # It can change while the file that it was read from does not.
+    changes_elsewhere: bool = False
+    # The kinds of secret in it, if it was scanned.
+    secrets: Sequence[str] = ()
 
 
 def head(
@@ -62,8 +80,15 @@ def head(
     started_at: int | None = None,
     model: str | None = None,
     archived: bool = False,
+    metadata: Mapping[str, Any] | None = None,
+    tags: Sequence[Any] = (),
 ) -> NewSession:
     """The id and descriptive fields of a session from another application, made to fit the API's limits."""
+    pairs = [
+        (key, text[: limits.METADATA_VALUE_LENGTH])
+        for key, value in (metadata or {}).items()
+        if (text := as_text(value)) and _fits(_KEY, key)
+    ]
     return NewSession(
         chat_session_id=session_id(id, messages),
         origin=origin,
@@ -71,7 +96,17 @@ def head(
         started_at=started_at,
         model_id=(model or "")[: limits.NAME_LENGTH] or None,
         status="archived" if archived else None,
+        metadata=dict(pairs[: limits.METADATA_KEYS]) or None,
+        add_metadata=bool(pairs) or None,
+        tags=[tag for tag in tags if _fits(_TAG, tag)][: limits.TAGS] or None,
     )
+
+
+def _fits(rule: TypeAdapter[str], value: Any) -> bool:
+    try:
+        return bool(rule.validate_python(value))
+    except ValidationError:
+        return False
 
 
 def session_id(id: str | int | None, messages: Iterable[NewMessage]) -> str:
@@ -93,12 +128,53 @@ def fingerprint(messages: Iterable[NewMessage], salt: str = "") -> str:
     return digest.hexdigest()[:20]
 
 
+def branch_id(root: str, forked_from: str, through_fork: Iterable[NewMessage]) -> str:
+    """The id of an edited branch. It depends on nothing after the first message that differs, so it lasts."""
+    return f"{root[:_ROOT_LENGTH]}~{fingerprint(through_fork, salt=forked_from)}"
+
+
+def fill_times(session: Session) -> None:
+    """Give a message with no time that of the one before it, or else the session's start or its first time."""
+    start = session.head.started_at
+    if start is None:
+        start = next((message.at for message in session.messages if message.at is not None), None)
+    if start is not None:
+        timed = _Timed(session.messages, start)
+        session.messages = list(timed) if isinstance(session.messages, list) else timed
+
+
+@dataclass
+class _Timed:
+    messages: Iterable[NewMessage]
+    start: float | str
+
+    def __iter__(self) -> Iterator[NewMessage]:
+        at = self.start
+        for message in self.messages:
+            at = message.at = at if message.at is None else message.at
+            yield message
+
+
 def size_of(message: NewMessage) -> int:
     """About how long a message is as JSON."""
     size = _OVERHEAD + len(message.content) + len(message.name or "")
     for evidence in message.evidence or ():
         size += _OVERHEAD + len(evidence.label) + len(evidence.locator)
     return size
+
+
+def slices(messages: Iterable[NewMessage]) -> Iterator[list[NewMessage]]:
+    """Runs of messages of about `SLICE_BYTES`."""
+    run: list[NewMessage] = []
+    size = 0
+    for message in messages:
+        run.append(message)
+        size += size_of(message)
+        if size >= SLICE_BYTES:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
 
 
 def said(role: Role, content: str | None, at: int | None = None, name: str | None = None) -> list[NewMessage]:
@@ -117,7 +193,20 @@ def called(tool: Any, arguments: Any, at: int | None = None) -> list[NewMessage]
         # Arguments that arrive as a JSON string often spell every non-ASCII letter as an escape.
         with suppress(ValueError):
             arguments = from_json(arguments, allow_inf_nan=False)
-    return said("assistant", f"{as_text(tool)}({as_text(arguments)})", at)
+    messages = said("assistant", f"{as_text(tool)}({as_text(arguments)})", at, as_text(tool))
+    for message in messages:
+        message.is_tool_call = True
+    return messages
+
+
+def answered(tool: str | None, output: str, at: int | None = None, *, failed: bool = False) -> list[NewMessage]:
+    """The message for a tool's result. A failure is kept even if the tool said nothing."""
+    messages = said("tool", output, at, tool)
+    if failed:
+        messages = messages or said("tool", "(failed with no output)", at, tool)
+        for message in messages:
+            message.is_error = True
+    return messages
 
 
 def as_text(value: Any) -> str:

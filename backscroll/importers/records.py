@@ -14,7 +14,7 @@ from pydantic_core import from_json
 
 from backscroll.importers.documents import STRING, Cutter
 from backscroll.importers.model import Broken
-from backscroll.importers.sources import Source
+from backscroll.importers.sources import NOT_TEXT, Source
 from service.wire.text import mend_escapes
 
 Shape = TypeVar("Shape")
@@ -37,7 +37,6 @@ _LONG_LINE = 4 * 1024 * 1024
 _PIECE_LENGTH = 256 * 1024
 _SAMPLES = 30
 _LINE_END = re.compile(r"\r\n?|\n")
-NOT_TEXT = "holds bytes that are not UTF-8. Name the file's encoding, as in --encoding cp1252"
 _UNKNOWN_FIELD = ("extra_forbidden", "unexpected_keyword_argument")
 # pydantic puts these in a path to say which member of a union it tried.
 _UNION_ARMS = ("int", "float", "str", "constrained-str")
@@ -60,7 +59,9 @@ def records(source: Source, shape: type[Shape], *, live: bool = False) -> Iterat
     In a `live` log, a line that is no object is left out, and the last line may be unfinished.
     """
     suspect: tuple[int, Broken] | None = None
+    source.may_be_empty = live
     for line, record in raw_records(source):
+        source.line = line
         if suspect:
             source.broken(*suspect)
             suspect = None

@@ -39,6 +39,11 @@ class Report:
     grown: int = 0
     unchanged: int = 0
     refused: int = 0
+    completed: int = 0
+    superseded: int = 0
+    unshared: int = 0
+    with_secrets: int = 0
+    secrets: Counter[str] = field(default_factory=Counter)
     messages: int = 0
     witness: Witness | None = None
     skipped: Counter[str] = field(default_factory=Counter)
@@ -62,6 +67,22 @@ class Report:
                 f"Added {counted(self.added, 'session')}{branches} and {messages}; "
                 f"{self.grown:,} grew, {self.unchanged:,} unchanged."
             ]
+        if self.completed:
+            lines.append(
+                f"Completed {counted(self.completed, 'session')}: what an earlier import missed is at the end."
+            )
+        if self.superseded:
+            lines.append(f"Archived {counted(self.superseded, 'session')} that held only a part of a conversation.")
+        if self.unshared:
+            lines.append(
+                f"Did not share {counted(self.unshared, 'session')} already there: --visibility applies to new ones. "
+                "`backscroll share` shares the others."
+            )
+        if self.with_secrets:
+            lines.append(
+                f"Found what looks like secrets in {counted(self.with_secrets, 'session')} for the whole project: "
+                f"{_listed(self.secrets)}. `backscroll redact --secrets` lists and redacts them."
+            )
         if self.files:
             lines.append(f"Read {counted(self.files.total(), 'file')}: {_listed(self.files)}.")
         if self.unchanged_files:

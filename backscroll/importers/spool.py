@@ -3,10 +3,11 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from pydantic import TypeAdapter
 
-from backscroll.importers.delivery import slices
+from backscroll.importers.model import slices
 from service.wire.requests import NewMessage
 
 _HELD_BYTES = 8 * 1024 * 1024
@@ -55,6 +56,16 @@ class Spool:
         )
         self._database.executemany("INSERT INTO runs VALUES (?, ?)", runs)
         self._held, self._held_bytes = {}, 0
+
+
+@dataclass
+class Joined:
+    """Several runs of messages as one, which can be iterated again."""
+
+    runs: list[Iterable[NewMessage]]
+
+    def __iter__(self) -> Iterator[NewMessage]:
+        return chain.from_iterable(self.runs)
 
 
 @dataclass

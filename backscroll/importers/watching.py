@@ -13,6 +13,7 @@ from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
 from backscroll.importers.sender import Key
+from backscroll.importers.trees import Disk
 
 # Changes are gathered for this long, and a failed round is tried again as often.
 _ROUND_MILLISECONDS = 1_000
@@ -35,19 +36,20 @@ def watch(
             told.add(error)
             on_error(error)
 
-    pending, first = set(paths), True
+    pending, first, disk = set(paths), True, Disk()
     # The first import waits for the watcher's first tick, so that nothing written during it is missed.
     for changes in watchfiles.watch(
         *paths, watch_filter=None, stop_event=stop, rust_timeout=_ROUND_MILLISECONDS, yield_on_timeout=True, step=200
     ):
         for change, name in changes:
             # A folder is "modified" by whatever happens in it, but one that is moved here brings files unannounced.
-            if Path(name).is_file() or (change == watchfiles.Change.added and Path(name).is_dir()):
-                pending.add(Path(name))
+            path = Path(name.removesuffix("-wal"))  # SQLite writes to this journal first.
+            if path.is_file() or (change == watchfiles.Change.added and path.is_dir()):
+                pending.add(path)
         if not pending:
             continue
-        report = Report(tell_once)
-        sessions = read_paths(sorted(filter(Path.exists, pending)), options, report, named=first)
+        report, disk.round = Report(tell_once), disk.round + 1
+        sessions = read_paths(sorted(filter(Path.exists, pending)), options, report, named=first, disk=disk)
         try:
             publish(client, sessions, options, report, marks)
         except (Unreachable, ApiError) as error:

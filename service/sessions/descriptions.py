@@ -9,12 +9,13 @@ from service.access.keys import Caller
 from service.errors import Invalid
 from service.sessions import contexts, messages
 from service.sessions.ids import new_session_id
-from service.sessions.messages import REDACTED, Slice
+from service.sessions.messages import Slice
 from service.sessions.vocabulary import Vocabulary, stored_parent, stored_source_type
 from service.sessions.writes import Session, SourceId, Write
 from service.wire import limits
 from service.wire.bodies import NewMessage, NewSession
 from service.wire.common import SourceType, Visibility
+from service.wire.redacted import REDACTED
 from service.wire.times import now_millis
 
 _LAST_POSITION = 2**31 - 1

@@ -27,10 +27,10 @@ from service.storage.parts import Part
 from service.storage.tables import messages, redactions
 from service.wire import limits
 from service.wire.bodies import NewMessage
+from service.wire.redacted import hidden_in
 from service.wire.times import to_millis
 
 OPENING_PREVIEW_LENGTH = 200
-REDACTED = "[redacted]"
 
 _DIGEST_BYTES = 32
 _m, _p, _r = messages.c, tables.parts.c, redactions.c
@@ -110,20 +110,6 @@ def opening_preview(content: str) -> str:
     return " ".join(content.lstrip()[: 4 * OPENING_PREVIEW_LENGTH].split())[:OPENING_PREVIEW_LENGTH]
 
 
-def could_have_been(redacted: str, sent: str) -> bool:
-    """Say whether redaction could have made one text from the other. Any text fits where `[redacted]` stands, so a
-    retry is recognized though nothing is kept of the secret, and a right guess looks like a wrong one."""
-    first, *rest = redacted.split(REDACTED)
-    if not rest or not sent.startswith(first):
-        return redacted == sent
-    reached = len(first)
-    for between in rest[:-1]:
-        if (found := sent.find(between, reached)) < 0:
-            return False
-        reached = found + len(between)
-    return sent.endswith(rest[-1], reached)
-
-
 async def find_conflicts(write: Write, slices: Sequence[Slice]) -> set[int]:
     """Return the numbers of the sessions that retain another role or content at one of their slice's positions."""
     overlapping = {one.session.number: one for one in slices if one.retained}
@@ -146,7 +132,7 @@ async def _conflicts(write: Write, sent: Slice, digests: bytes) -> bool:
             return True
         place = {"in_project": write.project, "of_number": sent.session.number, "at_position": sent.position + index}
         row = (await write.connection.execute(_REDACTED_MESSAGE, place)).first()
-        if row is None or row.role != message.role or not could_have_been(row.content, message.content):
+        if row is None or row.role != message.role or hidden_in(row.content, message.content) is None:
             return True
     return False
 

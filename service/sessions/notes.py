@@ -5,12 +5,12 @@ from sqlalchemy import Text, bindparam, func, insert, select
 from service.access import rules
 from service.access.keys import Caller
 from service.errors import Conflict, Invalid
-from service.sessions.messages import could_have_been
 from service.sessions.writes import writing
 from service.storage.stores import Stores
 from service.storage.tables import notes
 from service.wire.answers import Noted, NoteEvent
 from service.wire.bodies import NewNote
+from service.wire.redacted import hidden_in
 from service.wire.times import now_millis
 
 _n, _author = notes.c, bindparam("author", type_=Text)
@@ -37,7 +37,7 @@ async def record_note(stores: Stores, caller: Caller, session_id: str, sent: New
         key = {"project": caller.project, "number": session.number, "author": caller.member}
         key |= {"client_request_id": sent.client_request_id}
         if earlier := (await write.connection.execute(_FIND, key)).first():
-            if not could_have_been(earlier.note, sent.note):
+            if hidden_in(earlier.note, sent.note) is None:
                 raise Conflict("request_id_reused", "This clientRequestId recorded another text. Use a new one.")
             return Noted(note=to_event(session_id, *earlier, author=caller.member), reused=True)
         note = to_event(session_id, write.sequence, now_millis(), sent.note, caller.member)

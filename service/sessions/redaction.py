@@ -17,7 +17,6 @@ from service.access.keys import Caller
 from service.errors import Invalid
 from service.sessions import changes, contexts, messages
 from service.sessions.descriptions import distinct
-from service.sessions.messages import REDACTED
 from service.sessions.writes import Session, Write, writing
 from service.storage import parts, tables
 from service.storage.database import Row
@@ -26,6 +25,7 @@ from service.storage.stores import Stores
 from service.wire import limits
 from service.wire.answers import Redacted
 from service.wire.bodies import NewRedaction
+from service.wire.redacted import REDACTED
 from service.wire.times import now_millis
 
 BATCH_BYTES = 8 * 1024 * 1024

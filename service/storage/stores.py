@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from service.capacity import Room
 from mappings.languages import use_languages
+from service.capacity import Room
 from service.settings import Settings
 from service.storage import database, engine
 

@@ -73,7 +73,7 @@ def test_claude_ai_prefers_content_and_keeps_attachments():
         ("user", None, "Can I keep a cat?"),
         ("user", "lease.txt", "§4: No pets but fish."),
         ("assistant", "thinking", "Check the statute."),
-        ("assistant", None, 'web_search({"query":"pet clauses"})'),
+        ("assistant", "web_search", 'web_search({"query":"pet clauses"})'),
         ("tool", "web_search", "Pets and leases\nClauses bind."),
         ("assistant", None, "Only a catfish."),
         ("user", None, "Thanks"),
@@ -117,13 +117,13 @@ def test_codex_keeps_each_message_once_and_injected_text_out_of_the_opening():
 
 
 @pytest.mark.parametrize("name", ["claude-code.jsonl", "codex.jsonl"])
-def test_a_log_cut_anywhere_is_a_prefix_of_the_whole_and_no_error(name, tmp_path):
+def test_a_log_cut_anywhere_is_a_prefix_of_the_whole_and_an_error_only_without_messages(name, tmp_path):
     data = (SAMPLES / name).read_bytes().replace(b'["not", "an", "object"]\n', b"")
     whole = {session.chat_session_id: turns(session) for session in read(SAMPLES / name).sessions}
     for end in range(data.index(b"\n"), len(data), 7):
         (tmp_path / name).write_bytes(data[:end])
         result = read(tmp_path / name)
-        assert result.errors == []
+        assert len(result.errors) == (not any(session.messages for session in result.sessions))
         for session in result.sessions:
             assert turns(session) == whole[session.chat_session_id][: len(session.messages)]
 

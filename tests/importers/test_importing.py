@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from backscroll.client import Unreachable
-from backscroll.importers import delivery, sender, spool
+from backscroll.importers import model, sender, spool
 from backscroll.importers.options import Options
 from backscroll.importers.watching import watch
 from service.wire import limits
@@ -25,7 +25,7 @@ def bring(tmp_path):
 def length(request, monkeypatch):
     """Under `long`, a few short messages are spilled and sliced as megabytes of them would be."""
     if request.param == "long":
-        monkeypatch.setattr(delivery, "SLICE_BYTES", 100)
+        monkeypatch.setattr(model, "SLICE_BYTES", 100)
         monkeypatch.setattr(sender, "SLICE_BYTES", 100)
         monkeypatch.setattr(spool, "_HELD_BYTES", 100)
 

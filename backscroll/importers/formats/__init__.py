@@ -4,13 +4,20 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from backscroll.importers.formats import (
+    aider,
     anthropic,
     chatgpt,
     claude_ai,
     claude_code,
     codex,
+    copilot,
+    cursor,
+    gemini,
+    librechat,
     native,
+    open_webui,
     openai,
+    opencode,
     otlp,
     sharegpt,
     table,
@@ -32,7 +39,11 @@ class Format(Protocol):
 
 
 # The first that recognises a file reads it, so the more particular come first.
-FORMATS: list[Format] = [otlp, chatgpt, claude_ai, claude_code, codex, sharegpt, anthropic, native, openai, table]
+FORMATS: list[Format] = [
+    *(otlp, chatgpt, claude_ai, open_webui, librechat),
+    *(gemini, copilot, opencode, claude_code, codex, cursor, aider),
+    *(sharegpt, anthropic, native, openai, table),
+]
 BY_NAME = {format.NAME: format for format in FORMATS}
 
 

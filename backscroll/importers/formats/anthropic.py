@@ -14,6 +14,7 @@ _OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document")
 
 
 def recognises(samples: list[dict[str, Any]], head: str) -> bool:
+    samples = list(map(openai.unwrapped, samples))
     contents = [message.get("content") for message in openai.sampled_messages(samples)]
     blocks = [block for content in contents if isinstance(content, list) for block in content]
     return openai.recognises(samples, head) and (

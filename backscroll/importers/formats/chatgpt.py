@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from backscroll.importers.model import Session, as_text, called, head, moment, role_of, said
+from backscroll.importers.branches import visible_branch
+from backscroll.importers.model import Session, answered, as_text, called, head, moment, role_of, said
 from backscroll.importers.records import Foreign, records
 from backscroll.importers.sources import Source
 from service.wire.requests import NewMessage
@@ -25,6 +26,7 @@ class Metadata(Foreign):
     is_visually_hidden_from_conversation: bool | None = None
     model_slug: str | None = None
     attachments: list[dict[str, Any]] | None = None
+    aggregate_result: dict[str, Any] | None = None
 
 
 class Message(Foreign):
@@ -83,20 +85,12 @@ def read(source: Source) -> Iterator[Session]:
 
 def _visible_branch(conversation: Conversation) -> list[Message]:
     nodes = {id: node for id, node in (conversation.mapping or {}).items() if node}
-    id = conversation.current_node
-    if id not in nodes:
-        # The newest leaf is what the person last saw.
-        parents = {node.parent for node in nodes.values()}
-        leaves = {key: node.message for key, node in reversed(nodes.items()) if key not in parents}
-        times = {key: moment(message and message.create_time) or 0 for key, message in leaves.items()}
-        id = max(times, key=times.__getitem__, default=None)
-    branch = []
-    # Taking each node out ends the walk even if the parents form a loop.
-    while id is not None and (node := nodes.pop(id, None)):
-        if node.message:
-            branch.append(node.message)
-        id = node.parent
-    return branch[::-1]
+    messages = {id: node.message for id, node in nodes.items() if node.message}
+    parents = {id: node.parent for id, node in nodes.items()}
+    branch = visible_branch(
+        parents, conversation.current_node, lambda id: moment(id in messages and messages[id].create_time)
+    )
+    return [messages[id] for id in branch if id in messages]
 
 
 def _messages(message: Message, at: int | None, source: Source) -> list[NewMessage]:
@@ -106,13 +100,15 @@ def _messages(message: Message, at: int | None, source: Source) -> list[NewMessa
         source.leave_out("hidden message")
         return []
     if role is None:
-        source.leave_out(f"role {author.role}")
+        source.drop("message of role", author.role, content)
         return []
     text = _text(content, source)
     if kind == "thoughts":
         return said(role, text, at, "thinking")
     if role == "assistant" and text and message.recipient not in (None, "all"):
         return called(message.recipient, text, at)
+    if role == "tool" and (kind == "system_error" or (metadata.aggregate_result or {}).get("in_kernel_exception")):
+        return answered(author.name, text, at, failed=True)
     # The export has the names of attached files, but not their text.
     files = "\n".join(as_text(file.get("name")) for file in metadata.attachments or ())
     return said(role, text, at, author.name) + said(role, files, at, "attachments")
@@ -125,5 +121,5 @@ def _text(content: Any, source: Source) -> str:
     if not isinstance(parts, list):
         parts = [content[field] for field in _TEXT_FIELDS if isinstance(content.get(field), str)]
         if not parts and content:
-            source.leave_out(content.get("content_type"))
+            source.drop("block of type", content.get("content_type"), content)
     return "\n".join(filter(None, [_text(part, source) for part in parts]))

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import ijson
 from pydantic import StrictBool, StrictInt
+from rapidfuzz.distance import OSA
 
 from backscroll.importers import records
 from backscroll.importers.formats.openai import sampled_messages
@@ -30,11 +31,14 @@ class NativeSession(Description):
     recreate: StrictBool | None = None
 
 
-_DESCRIPTIVE = {field.alias for field in Description.model_fields.values()}
+_DESCRIPTIVE = {field.alias or name for name, field in Description.model_fields.items()}
 _FIELDS = {*_DESCRIPTIVE, "id", "messages", "recreate"}
 # Other programs use these names too.
 _COMMON = {"title", "context", "status", "metadata", "tags"}
 _OPENAI_KEYS = {"tool_calls", "tool_call_id", "function_call", "weight", "refusal", "reasoning_content"}
+_MESSAGE_FIELDS = {"role", "content", "name", "at", "evidence", "usage", "isToolCall", "isError"}
+# Other programs' fields that are one letter from ours.
+_LOOK_ALIKES = {"content", "message", "is_error", "roles", "names"}
 _TOO_LONG = f"a message may hold {limits.MESSAGE_BYTES >> 20} MB at most"
 # A piece holds a little more than the string that ends in it.
 _LONGEST_STRING = limits.MESSAGE_BYTES + 1024 * 1024
@@ -56,14 +60,26 @@ def recognises(samples: list[dict[str, Any]], head: str) -> bool:
 
 
 def _is_ours(session: dict[str, Any]) -> bool:
+    messages = sampled_messages([session])
     return (
         session.get("status") in get_args(Status)
         or isinstance(session.get("context"), dict)
         or "recreate" in session
-        or any(
-            message.keys() & {"at", "evidence"} or _has_our_usage(message) for message in sampled_messages([session])
-        )
+        or any(message.keys() & {"at", "evidence", "isToolCall", "isError"} for message in messages)
+        or any(map(_has_our_usage, messages))
+        or ("id" in session and not _is_theirs(session) and _has_misspelt_field(session, messages))
     )
+
+
+def _has_misspelt_field(session: dict[str, Any], messages: list[dict[str, Any]]) -> bool:
+    message_keys = {key for message in messages for key in message}
+    return _misspells(session.keys(), _FIELDS) or _misspells(message_keys, _MESSAGE_FIELDS)
+
+
+def _misspells(keys: Iterable[str], fields: set[str]) -> bool:
+    """Whether a key is one of the fields in another case, or with one slip."""
+    plain = [key.replace("_", "").lower() for key in set(keys) - fields - _LOOK_ALIKES]
+    return any(OSA.distance(key, field.lower()) <= (len(field) > 3) for key in plain for field in fields)
 
 
 def _has_our_usage(message: dict[str, Any]) -> bool:
@@ -80,6 +96,9 @@ def _has_blocks(message: dict[str, Any]) -> bool:
 
 def _is_doubtful(session: dict[str, Any]) -> bool:
     """Whether it is either OpenAI's or a broken line of ours."""
+    metadata = session.get("metadata")
+    if isinstance(metadata, dict) and not all(isinstance(value, str) for value in metadata.values()):
+        return True
     return any(
         isinstance(message.get("content", ""), list | None) or message.get("role") in ("developer", "function")
         for message in sampled_messages([session])
@@ -92,12 +111,13 @@ def read(source: Source) -> Iterator[Session]:
             if isinstance(record, bytes | bytearray):
                 session = records.decode(record, NativeSession)
                 _check(session.messages, len(record))
-                yield Session(_head(session, session.messages), session.messages, source.place(line), size=len(record))
+                described = _head(session, session.messages)
+                yield Session(described, session.messages, source.place(line), size=len(record), verbatim=True)
             else:
                 with closing(Spool()) as spool:
                     session = _stream(record, spool)
                     messages = spool.messages("")
-                    yield Session(_head(session, messages), messages, source.place(line))
+                    yield Session(_head(session, messages), messages, source.place(line), verbatim=True)
         except Broken as error:
             hint = ". If another program wrote the file, pass --format openai" if _FOREIGN.search(str(error)) else ""
             source.broken(line, f"{error}{hint}")

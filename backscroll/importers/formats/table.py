@@ -12,7 +12,7 @@ from typing import Any
 from backscroll.importers import dates, records
 from backscroll.importers.model import Broken, Session, head, role_of, said
 from backscroll.importers.options import DateOrder
-from backscroll.importers.sources import Source
+from backscroll.importers.sources import NOT_TEXT, Source
 from backscroll.importers.spool import Spool
 from service.wire.requests import NewMessage
 
@@ -74,7 +74,7 @@ def read(source: Source) -> Iterator[Session]:
                 continue
             # These faults are the whole file's. Importing its other rows would leave sessions with holes.
             if not (text := "".join(row)).isascii() and _NOT_TEXT.search(text):
-                source.broken(line, f"{records.NOT_TEXT}. Nothing was imported from this file")
+                source.broken(line, f"{NOT_TEXT}. Nothing was imported from this file")
                 return
             try:
                 id, messages = _read_row(row, header, order)
@@ -89,7 +89,8 @@ def read(source: Source) -> Iterator[Session]:
                 titles[id] = title
             spool.add(id, messages)
         for id, line in lines.items():
-            yield Session(head(NAME, id, [], title=titles.get(id)), spool.messages(id), source.place(line))
+            described = head(NAME, id, [], title=titles.get(id))
+            yield Session(described, spool.messages(id), source.place(line), verbatim=True)
 
 
 def _read_row(row: list[str], header: _Header, order: DateOrder | None) -> tuple[str, list[NewMessage]]:
