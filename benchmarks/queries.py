@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
-from benchmarks.corpus import Corpus
 from service.search.small_words import SMALL_WORDS
+
+from benchmarks.corpus import Corpus
 
 # Frequencies are shares of stretches, each about as long as a chat, since a long agent log holds nearly every word.
 STRETCH_MESSAGES = 30

@@ -49,8 +49,8 @@ async def run(settings: Settings) -> NoReturn:
     async with database.connect(settings) as db:
         while True:
             with suppress(Unavailable):  # The indexer reports an outage of Postgres.
-                async with holding(settings, Lock.EMBED) as lock:
-                    if lock is not None:
+                async with holding(settings, Lock.EMBED) as taken:
+                    if taken:
                         await _work(db, settings)
             await asyncio.sleep(RESTART_SECONDS)
 

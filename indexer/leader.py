@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from indexer import heal, ownership
+from indexer import embedder, heal, ownership
 from indexer.bulk import Writer
 from indexer.follow import RETRY_SECONDS, follow
 from indexer.locks import Lock, holding
@@ -27,7 +27,9 @@ RELEASE_SECONDS = 2
 
 
 async def run(stores: Stores) -> NoReturn:
-    await repeat("leading", RETRY_SECONDS, lambda: _lead(stores))
+    async with task_group() as tasks:
+        tasks.create_task(embedder.supervise(stores.settings))
+        await repeat("leading", RETRY_SECONDS, lambda: _lead(stores))
 
 
 async def _lead(stores: Stores) -> None:

@@ -13,6 +13,7 @@ from indexer.tasks import task_group
 from service.sessions.writes import CHANNEL
 from service.settings import Settings
 from service.storage.database import Database, connection_options, explained
+from service.storage.vectors import EMBEDDER_LOCK
 
 HEARTBEAT_SECONDS = 1
 SILENCE_SECONDS = 8
@@ -31,7 +32,7 @@ _HELD = select(_locks.objid).where(
 class Lock(IntEnum):
     LEAD = 0x62730001
     REBUILD = 0x62730002
-    EMBED = 0x62730003
+    EMBED = EMBEDDER_LOCK
 
 
 @asynccontextmanager

@@ -8,6 +8,8 @@ from indexer.generations import Generation
 from indexer.locks import Lock, is_held
 from indexer.verify import list_refused
 from service.errors import Unavailable
+from service.meaning import status as embedding
+from service.otel import empty_calls
 from service.storage import progress, tables
 from service.storage.engine import explained
 from service.storage.stores import Stores
@@ -17,7 +19,7 @@ from service.wire.common import CAMEL_CASE
 _sessions = select(func.count()).where(sessions.c.project == projects.c.project, sessions.c.state == "admitted")
 _PROJECTS = (
     select(
-        *projects.c["project", "id", "head"],
+        *projects.c["project", "id", "head", "retention_days"],
         _sessions.scalar_subquery().label("sessions"),
         func.coalesce(tables.watermarks.c.watermark, 0).label("watermark"),
     )
@@ -27,11 +29,14 @@ _PROJECTS = (
 
 
 class ProjectStatus(BaseModel):
+    model_config = CAMEL_CASE
+
     id: str
     sessions: int
     head: int
     watermark: int
     lag: int
+    retention_days: int | None
     refused: list[str]
     """The ids of the sessions whose documents the engine would not take."""
 
@@ -47,6 +52,8 @@ class Status(BaseModel):
     """Why a search failed just now, if it did."""
     lag: int
     projects: list[ProjectStatus]
+    meaning: embedding.MeaningStatus
+    warnings: list[str]
 
 
 async def read_status(stores: Stores) -> Status:
@@ -69,6 +76,8 @@ async def read_status(stores: Stores) -> Status:
         search_problem=await _try_search(stores, generation, [row.project for row in rows]),
         lag=sum(state.lag for state in states),
         projects=states,
+        meaning=await embedding.read_status(stores),
+        warnings=await empty_calls.warnings(stores.db),
     )
 
 

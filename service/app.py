@@ -1,4 +1,4 @@
-"""The application: REST and its page, MCP, the probes and the web page."""
+"""The application: REST and its page, MCP, OpenTelemetry, the probes and the web page."""
 
 import asyncio
 import gc
@@ -17,6 +17,9 @@ from service.api.envelope import Envelope, unrouted
 from service.capacity import Slots
 from service.errors import Unavailable
 from service.mcp.server import McpEndpoint
+from service.meaning.encoder import encoder_for
+from service.otel import ingest
+from service.otel import routes as otel
 from service.search import traversals
 from service.settings import Settings
 from service.storage.stores import Stores, open_stores
@@ -33,10 +36,12 @@ def create_app() -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         logs.configure()
         async with open_stores(Settings()) as stores, mcp.running():
-            sweeping = asyncio.create_task(_sweep(stores))
+            encoder_for(stores.settings).start()
+            chores = [asyncio.create_task(chore(stores)) for chore in (_sweep, ingest.keep_releasing)]
             gc.freeze()  # Collections need not walk the loaded modules again and again.
             yield {"stores": stores, "transfers": Slots("large transfers", total=256, each=32)}
-            sweeping.cancel()
+            for chore in chores:
+                chore.cancel()
 
     app = FastAPIOffline(
         title="Backscroll",
@@ -51,7 +56,7 @@ def create_app() -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # It would record queries and bodies.
     )
     app.add_middleware(Envelope)
-    for router in (routes.project, routes.account, routes.anonymous, probes.router, web.router):
+    for router in (routes.project, routes.account, routes.anonymous, otel.router, probes.router, web.router):
         app.include_router(router)
     app.add_route("/mcp", mcp)  # type: ignore[arg-type]
     return app

@@ -8,6 +8,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
 from service.errors import Unavailable
+from service.meaning.status import read_status
 from service.storage import progress
 from service.storage.stores import Stores
 from service.storage.tables import generations, projects, refusals, watermarks
@@ -45,10 +46,14 @@ async def exposition(stores: Stores) -> bytes:
         (values,) = await stores.db.fetch(_READ_GAUGES, {"index_version": progress.index_version(stores.settings)})
     except Unavailable:
         return generate_latest(counters)
+    meaning = await read_status(stores)
+    gauges = dict(zip(_GAUGES, values, strict=True)) | {
+        ("backscroll_embedded_sessions", "Sessions that can be searched by meaning."): meaning.embedded,
+        ("backscroll_embedding_backlog_sessions", "Sessions with text that awaits embedding."): meaning.waiting,
+        ("backscroll_embedder_working", "1 while an embedder works."): bool(meaning.model and not meaning.problem),
+    }
     state = CollectorRegistry()
-    state.register(
-        _Readings([GaugeMetricFamily(*gauge, float(value)) for gauge, value in zip(_GAUGES, values, strict=True)])
-    )
+    state.register(_Readings([GaugeMetricFamily(name, text, float(value)) for (name, text), value in gauges.items()]))
     return generate_latest(counters) + generate_latest(state)
 
 

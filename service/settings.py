@@ -64,5 +64,6 @@ class Settings(BaseSettings):
     embedding_passage_prefix: str = ""
 
     public_url: str | None = None
+    otel_wait: PositiveFloat = 15
     history_limit: PositiveInt = 100
     concurrent_searches: PositiveInt = 64

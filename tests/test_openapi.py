@@ -6,8 +6,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
-
 from service.rest.endpoints import api
+
 from tests.harness import session
 
 CHECKS = [

@@ -5,10 +5,13 @@ from typing import Annotated
 
 import typer
 
+from backscroll.cli import env, erasing
 from backscroll.cli.servers import with_stores
 from backscroll.cli.terminal import examples, local_time, one_line, tell
 
-app = typer.Typer(help="Manage projects, members and keys.", no_args_is_help=True)
+app = typer.Typer(help="Manage projects, members, keys and retention.", no_args_is_help=True)
+app.add_typer(env.app)
+app.add_typer(erasing.app)
 
 Project = Annotated[str, typer.Option(help="The project's id.")]
 Member = Annotated[str, typer.Option(help="The member's name.")]

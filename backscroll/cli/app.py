@@ -14,11 +14,13 @@ from backscroll.errors import Problem
 
 # The sections of the help, each with its commands and their modules in this package.
 SECTIONS = {
-    "Get started": {"up": "up", "import": "importing", "export": "transfer"},
-    "Search and read": {"search": "find", "list": "find", "show": "read", "note": "read"},
+    "Get started": {"up": "up", "import": "importing", "export": "export", "mcp": "mcp"},
+    "Search and read": {"search": "find", "list": "find", "count": "count", "show": "read", "note": "read"},
+    "Change": {**dict.fromkeys(("tag", "rename", "share", "archive", "delete"), "change"), "redact": "redact"},
     "Operate": {
         **dict.fromkeys(("serve", "migrate"), "serve"),
         **dict.fromkeys(("status", "indexer", "reindex", "verify"), "operate"),
+        **dict.fromkeys(("backup", "restore", "scrub"), "backup"),
         "admin": "admin",
         "eval": "evaluate",
     },
@@ -73,7 +75,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog=examples(
         "backscroll up --demo",
-        "backscroll import ~/.claude/projects",
+        "backscroll import",
         "backscroll search connection timeout",
         "backscroll search --help",
     ),

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from backscroll import credentials
-from backscroll.cli import filters, terminal
+from backscroll.cli import selection, terminal
 from backscroll.cli.json_output import Json, print_json
+from backscroll.cli.servers import with_stores
 from backscroll.cli.terminal import examples, one_line, tell
 from backscroll.evaluation.collection import BadFile, Collection, Run, read_collection, read_run, write_run
 from backscroll.wording import counted
 from service.wire import limits
+from service.wire.common import Scope
 from service.wire.requests import SessionQuery
 
 if TYPE_CHECKING:
@@ -48,11 +50,11 @@ def evaluate(
     depth: Annotated[
         int, typer.Option(min=10, max=limits.PAGE_SIZE, metavar="N", help="How many results to take for each query.")
     ] = 50,
-    scope: filters.Scope = "transcripts",
-    match: filters.Match = None,
+    scope: Annotated[Scope, typer.Option(help="Where to search.")] = "transcripts",
+    match: selection.Match = None,
     as_json: Json = False,
 ) -> None:
-    """Score the ranking on a relevance collection.
+    """Score the ranking on a relevance collection, and compare it with that by words alone.
 
     The sessions go into a scratch project, which is dropped afterwards, so this needs the database as well as the API.
     """
@@ -67,23 +69,27 @@ def evaluate(
     if unjudged := len(collection.queries) - len(collection.judgements):
         tell(f"Queries without judgements are not scored: {unjudged:,} of {len(collection.queries):,}.")
 
-    run = _run(collection, filters.session_query(scope=scope, match=match, limit=depth))
+    run, by_words = _run(collection, SessionQuery(scope=scope, match=match, limit=depth))
     if run_file:
         write_run(run_file, run)
-    report = score(collection, run, earlier)
+    report = score(collection, run, earlier or by_words)
+    if by_words:
+        report.words_alone = score(collection, by_words, None).metrics
     if as_json:
         print_json(report)
     else:
-        _write_report(report, worst)
+        _write_report(report, worst, "Earlier" if earlier else "Words")
 
 
-def _run(collection: Collection, settings: SessionQuery) -> Run:
+def _run(collection: Collection, settings: SessionQuery) -> tuple[Run, Run | None]:
+    """Return the run and, if meaning helped to order it, that by words alone."""
     from rich.console import Console
     from rich.progress import Progress
 
     from backscroll.evaluation import searching
     from backscroll.evaluation.scratch import scratch_project
     from backscroll.stack.addresses import server_settings
+    from service.meaning.status import read_status
 
     servers = server_settings()
     url = os.environ.get("BACKSCROLL_URL") or credentials.load().url
@@ -95,13 +101,22 @@ def _run(collection: Collection, settings: SessionQuery) -> Run:
         loaded = searching.load(client, collection.sessions)
         if missing := {id for grades in collection.judgements.values() for id in grades} - loaded:
             tell(f"{collection.sessions} lacks {counted(len(missing), 'judged session')}, such as {min(missing)}.")
+        uses_meaning = settings.match in (None, "auto", "meaning") and servers.meaning
+        progress.update(task, description="Embedding")
+        if uses_meaning and (cause := searching.wait_for_meaning(client, lambda: with_stores(read_status).problem)):
+            tell(f"Meaning is not used. {cause}")
+            uses_meaning = False
         progress.update(task, description="Searching")
-        return searching.search(client, progress.track(collection.queries.items(), task_id=task), settings)
+
+        def search(query: SessionQuery) -> Run:
+            return searching.search(client, progress.track(collection.queries.items(), task_id=task), query)
+
+        return search(settings), search(settings.replace(match=None, meaning=False)) if uses_meaning else None
 
 
-def _write_report(report: "Report", worst: int) -> None:
+def _write_report(report: "Report", worst: int, other: str) -> None:
     comparison = report.comparison
-    print(f"{'Queries':10}{len(report.queries):7,}" + ("  Earlier   Change" if comparison else ""))
+    print(f"{'Queries':10}{len(report.queries):7,}" + (f"{other:>9}   Change" if comparison else ""))
     for name, value in report.metrics.items():
         compared = f"{comparison.earlier[name]:9.4f}{comparison.change[name]:+9.4f}" if comparison else ""
         print(f"{name:10}{value:7.4f}{compared}")

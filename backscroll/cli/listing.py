@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from backscroll.cli import terminal
 from backscroll.cli.terminal import one_line
 from service.wire.answers import Item
-from service.wire.resume import resume_command
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -79,7 +78,7 @@ class Table:
 
 def write_resume_command(console: "Console", item: Item) -> None:
     """It is left to the terminal to wrap, so that it can be copied as one line."""
-    if command := resume_command(item):
+    if command := item.resume_command:
         console.print(terminal.INDENT + command, style="dim", soft_wrap=True)
 
 

@@ -13,6 +13,7 @@ from backscroll.errors import ExitCode, Problem
 
 if TYPE_CHECKING:
     from indexer.verify import Drift
+    from service.meaning.status import MeaningStatus
     from service.storage.stores import Stores
 
 app = typer.Typer()
@@ -96,12 +97,25 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
     print(f"Generation  {state.generation or 'none'}" + (f" (building {state.building})" if state.building else ""))
     print(f"Indexer     {'running' if state.indexer_running else 'not running'}")
     print(f"Search      {f'fails. {state.search_problem}' if state.search_problem else 'works'}")
+    print(f"Meaning     {one_line(_describe(state.meaning))}")
+    for warning in state.warnings:
+        print(f"Warning     {one_line(warning)}")
     for project in state.projects:
-        print(
-            f"Project     {project.id}: {project.sessions:,} sessions, sequence {project.head:,}, lag {project.lag:,}"
-        )
+        kept = f", kept for {project.retention_days:,} days" if project.retention_days else ""
+        progress = f"sequence {project.head:,}, lag {project.lag:,}"
+        print(f"Project     {project.id}: {project.sessions:,} sessions{kept}, {progress}")
         for session_id in project.refused:
             print(f"            the engine refused session {session_id}")
+
+
+def _describe(meaning: "MeaningStatus") -> str:
+    if meaning.model is None:
+        return "off"
+    if meaning.problem:
+        return f"fails. {meaning.problem}"
+    done = f"{meaning.embedded:,} of {meaning.embedded + meaning.waiting:,} sessions embedded with {meaning.model}"
+    unknown = f"; {meaning.unknown_language:,} have text in a language that it does not know"
+    return done + unknown * bool(meaning.unknown_language)
 
 
 def _without_password(url: str) -> str:

@@ -40,6 +40,7 @@ class Report(Answer):
     metrics: Scores
     queries: list[QueryResult]
     comparison: Comparison | None = None
+    words_alone: Scores | None = None
 
 
 def score(collection: Collection, run: Run, earlier: Run | None = None) -> Report:

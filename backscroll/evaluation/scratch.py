@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from backscroll.client import ApiError, Client
 from backscroll.errors import Problem
-from service import admin, database
+from service.access import admin
 from service.settings import Settings
+from service.storage import database
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """Loads a collection into a project and runs its queries, through the API alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from time import monotonic, sleep
 
-from backscroll.client import Client
+from backscroll.client import ApiError, Client
 from backscroll.errors import ExitCode, Problem
 from backscroll.evaluation.collection import BadFile, Run
 from backscroll.importers.importing import publish
@@ -12,6 +13,9 @@ from backscroll.importers.options import Options
 from backscroll.importers.reading import read_paths
 from backscroll.importers.report import Report
 from service.wire.requests import SessionQuery
+
+PATIENCE_SECONDS = 10
+"""An embedder that has only just been started takes a moment to say so."""
 
 
 def load(client: Client, path: Path) -> set[str]:
@@ -34,6 +38,22 @@ def load(client: Client, path: Path) -> set[str]:
         raise BadFile(path, "it holds no session with messages.")
     client.wait_until_searchable(sequence)
     return ids
+
+
+def wait_for_meaning(client: Client, problem: Callable[[], str | None]) -> str | None:
+    """Wait until the project is embedded and the API can embed queries. Return the cause, if that cannot be."""
+    deadline = monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            meaning = client.sessions(SessionQuery(q="ready", match="meaning", limit=1)).meaning
+            if meaning and not meaning.pending:
+                return None
+        except ApiError as error:
+            if error.details.get("reason") != "starting" and (monotonic() > deadline or problem() is None):
+                return error.message
+        if (cause := problem()) and monotonic() > deadline:
+            return cause
+        sleep(1)
 
 
 def search(client: Client, queries: Iterable[tuple[str, str]], settings: SessionQuery) -> Run:

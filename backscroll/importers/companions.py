@@ -1,4 +1,4 @@
-"""Files that lie beside conversations and are none themselves, whatever they look like. They are never opened as such."""
+"""Files that lie beside conversations and are none themselves, whatever they look like. They are passed over."""
 
 import re
 from collections.abc import Sequence

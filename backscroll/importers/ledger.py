@@ -58,7 +58,7 @@ class Ledger:
         self._files[_digest(file.absolute())] = _Entry(stamp, sessions)
 
     def save(self, report: Report) -> None:
-        """Keep the notes of an import that has ended, unless the server refused some of it or shared less than asked."""
+        """Keep the notes of a finished import, unless the server refused some of it or shared less than asked."""
         witness = report.witness if report.messages or self._witness is None else self._witness
         if witness is None or report.refused or report.unshared:
             return

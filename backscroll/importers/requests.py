@@ -1,4 +1,4 @@
-"""Joins a log's requests to a model into conversations. Each request repeats the history, or names the reply before it."""
+"""Joins a log's requests to a model into conversations. Each repeats the history, or names the reply before it."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -37,7 +37,7 @@ _WORD_FIELDS = {"text", "value", "content", "message", "parts", "prompt", "trans
 
 @dataclass
 class Input:
-    """A file to read. `name` is for messages, `path` is its place in `tree`, and `named` is false in a folder or zip."""
+    """A file. `name` is for messages, `path` is its place in `tree`, and `named` is false in a folder or zip."""
 
     name: str
     path: PurePath

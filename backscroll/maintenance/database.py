@@ -10,8 +10,8 @@ from sqlalchemy import Connection, NullPool, create_engine, inspect, text
 
 from backscroll.errors import Problem, exit_code_for
 from service.errors import ServiceError
-from service.meaning import tables as meaning
 from service.storage import tables
+from service.storage import vectors as meaning
 from service.storage.database import connection_options, explained
 
 REVISION = "alembic_version"

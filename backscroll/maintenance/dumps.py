@@ -5,6 +5,7 @@ Only those blocks are ever read. No statement in a file is run.
 
 import gzip
 import io
+import os
 import re
 import subprocess
 import zlib
@@ -96,7 +97,7 @@ def _lines(file: io.BufferedReader) -> Iterator[bytes]:
 def _converted(file: io.BufferedReader) -> Iterator[bytes]:
     if not file.seekable():
         raise Unusable("pg_dump's custom format is read from a file, not from a pipe")
-    file.raw.seek(0)
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
     command = [str(postgres.programs() / "pg_restore"), "--data-only", "--file=-"]
     with subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as converter:
         assert converter.stdout

@@ -19,9 +19,9 @@ from backscroll.maintenance.backup import count_sessions
 from backscroll.maintenance.database import DERIVED, OURS, REVISION, connected, cursor, names, table_names
 from backscroll.maintenance.dumps import Block, Unusable
 from backscroll.stack.owner import PROJECT
-from service.meaning.tables import embedder
 from service.storage import migrations
 from service.storage.tables import installation, projects, schema, sessions
+from service.storage.vectors import embedder
 
 _FOREIGN_KEYS = text("""
     SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS drop,

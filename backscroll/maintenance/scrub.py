@@ -1,4 +1,4 @@
-"""Removes from Postgres's files the bytes of all that has been deleted or redacted."""
+"""Removes from both stores' files the bytes of all that has been deleted or redacted."""
 
 import time
 from collections.abc import Callable
@@ -8,6 +8,10 @@ from sqlalchemy import Connection, text
 
 from backscroll.errors import ExitCode, Problem
 from backscroll.maintenance.database import OURS, connected, cursor, size_of, table_names
+from indexer import rebuild
+from service.otel import ingest
+from service.sessions import retention
+from service.storage.stores import Stores
 
 WAIT_SECONDS = 60
 _POLL_SECONDS = 0.2
@@ -34,6 +38,13 @@ _WAL_FILES = text("SELECT name FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$'
 _CURRENT_WAL_FILE = text("SELECT pg_walfile_name(pg_current_wal_insert_lsn())")
 
 Report = Callable[[str, int, int], None]
+
+
+async def scrub_stores(stores: Stores, report: Report) -> None:
+    """Drop the last live copies of erased text, and rewrite the index."""
+    await ingest.release_all(stores)
+    await retention.forget_deleted(stores.db)
+    await rebuild.expunge(stores, report)
 
 
 def scrub_postgres(url: str, report: Report) -> None:

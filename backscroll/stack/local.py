@@ -12,6 +12,7 @@ from backscroll.cli.terminal import tell
 from backscroll.client import Client
 from backscroll.demo import SEARCHES, publish_demo
 from backscroll.errors import ExitCode, Problem
+from backscroll.importers.discovery import agent_folders
 from backscroll.stack.claim import claimed
 from backscroll.stack.commands import Api, Indexer, Watcher, run_command
 from backscroll.stack.loopback import HOST, available
@@ -53,7 +54,9 @@ def run(port: int, *, demo: bool, watch: bool) -> None:
             _wait_for_search(api, indexer)
             client.wait_until_searchable(sequence)
             processes: list[Process] = [*servers.private, api, indexer]
-            if watch:
+            if watch and not agent_folders():
+                tell("No coding agent's logs are in their usual places, so there is nothing to watch.")
+            elif watch:
                 processes.append(watcher := stack.enter_context(Watcher(folder)))
                 tell(f"Following your coding agents' folders. {watcher.log} says what is imported.")
             _welcome(api.url, link, folder, demo)

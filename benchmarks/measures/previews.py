@@ -10,6 +10,11 @@ from typing import Any
 from unittest.mock import patch
 
 import uvloop
+from service.engine import Engine
+from service.items import View
+from service.search.presenting import Presenter
+from service.stores import open_stores
+from service.structs.requests import SessionQuery
 
 from benchmarks import report
 from benchmarks.bench import Bench
@@ -17,13 +22,8 @@ from benchmarks.corpus import OWNER
 from benchmarks.queries import Queries
 from benchmarks.timing import p50
 from service import keys, listing
-from service.engine import Engine
-from service.items import View
 from service.search import pages
-from service.search.presenting import Presenter
 from service.settings import Settings
-from service.stores import open_stores
-from service.structs.requests import SessionQuery
 
 # The functions whose time counts toward each step. None of them may call another.
 STEPS = {

@@ -3,9 +3,9 @@
 import uuid
 
 import asyncpg
+from service.keys import hash_secret
 
 from benchmarks.corpus import MEMBERS, OWNER, Corpus, Session
-from service.keys import hash_secret
 
 _TABLES = """
 DROP TABLE IF EXISTS keys, sessions, messages;

@@ -8,12 +8,12 @@ import aiohttp
 import asyncpg
 import msgspec
 from fastapi import FastAPI, HTTPException, Request, Response
+from service.keys import hash_secret
+from service.structs.answers import Item, Link, Match
 
 from benchmarks.peers import meilisearch, opensearch, postgres
 from benchmarks.peers.common import Addresses, Clients, Hit
 from benchmarks.queries import Query
-from service.keys import hash_secret
-from service.structs.answers import Item, Link, Match
 
 PEERS = {"opensearch": opensearch, "postgres": postgres, "meilisearch": meilisearch}
 ADDRESSES_VARIABLE = "BENCHMARK_PEERS"

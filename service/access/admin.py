@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from service.access.keys import hash_secret, new_secret
 from service.errors import Invalid, NotFound
+from service.storage import vectors
 from service.storage.database import Database, Row
 from service.storage.tables import keys, members, projects, schema, watermarks
 from service.wire import limits
@@ -106,6 +107,7 @@ async def drop_project(db: Database, project_id: str) -> None:
     project = await find_project(db, project_id)
     async with db.transaction() as connection:
         await connection.execute(select(projects.c.project).where(projects.c.project == project).with_for_update())
+        await vectors.forget(connection, project)
         for table in reversed(schema.sorted_tables):
             if "project" in table.c and table is not watermarks:
                 await connection.execute(delete(table).where(table.c.project == project))

@@ -109,8 +109,13 @@ class _Decoded(Request):
 
 
 @asynccontextmanager
-async def received_body(request: Request, limit: int) -> AsyncIterator[bytearray]:
-    """Yield a request's body, once it has arrived whole and there is room to work on it."""
+async def received_body(
+    request: Request, limit: int, size_of: Callable[[bytearray], int] | None = None
+) -> AsyncIterator[bytearray]:
+    """Yield a request's body, once it has arrived whole and there is room to work on it.
+
+    `size_of` says how large a body will be once it is unpacked.
+    """
     _check_size(int(request.headers.get("content-length", 0)), limit)
     body, size, spool = bytearray(), 0, None
     async with AsyncExitStack() as held:
@@ -126,11 +131,18 @@ async def received_body(request: Request, limit: int) -> AsyncIterator[bytearray
                         body.clear()
         except (TimeoutError, ClientDisconnect):
             raise Invalid("body", f"it did not arrive whole within {BODY_SECONDS} s. Send it again, or less") from None
-        if spool is not None:
-            await held.enter_async_context(stores_of(request).room.take(request.scope["call"].caller.project, size))
+
+        def whole() -> bytearray:
+            if spool is None:
+                return body
             spool.seek(0)
-            body += spool.read()
-        yield body
+            return bytearray(spool.read())
+
+        if size_of is not None:
+            size = await asyncio.to_thread(lambda: size_of(whole()))
+        if size > SMALL_BYTES:
+            await held.enter_async_context(stores_of(request).room.take(request.scope["call"].caller.project, size))
+        yield whole()
 
 
 def _check_size(size: int, limit: int) -> None:

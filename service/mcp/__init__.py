@@ -1,1 +1,1 @@
-"""The MCP adapter: three session tools over the same service calls as REST."""
+"""The MCP adapter: session tools over the same service calls as REST."""

@@ -12,15 +12,16 @@ import numpy as np
 from sqlalchemy import REAL, Integer, LargeBinary, bindparam, cast, delete, exists, func, select, true, update
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
-from service.meaning import language, tables
+from service.meaning import language
 from service.meaning import passages as cutting
 from service.meaning.endpoint import Refused
 from service.meaning.model import Model, Vectors
 from service.meaning.passages import Passage
-from service.meaning.tables import passages, queue, watermarks
 from service.settings import Settings
+from service.storage import vectors as tables
 from service.storage.database import Database, Row
 from service.storage.tables import log, messages, projects, sessions
+from service.storage.vectors import passages, queue, watermarks
 
 SEQUENCES = 100
 """Of the log, put in the queue at a time."""
@@ -60,7 +61,7 @@ _ENQUEUE = _enqueue.on_conflict_do_update(
 )
 _ADVANCE = (
     insert(watermarks)
-    .from_select(watermarks.c, select(projects.c.project, bindparam("through")).where(projects.c.project == _PROJECT))
+    .from_select(watermarks.c.keys(), select(projects.c.project, bindparam("through")).where(projects.c.project == _PROJECT))
     .on_conflict_do_update(watermarks.primary_key, set_={"watermark": bindparam("through")})
 )
 

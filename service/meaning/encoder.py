@@ -21,7 +21,9 @@ class Starting(Unavailable):
     """Search by meaning is not ready yet, and nothing is known to be wrong."""
 
     def __init__(self) -> None:
-        super().__init__("The embedding model is still being downloaded or loaded. Try again shortly.", reason="starting")
+        super().__init__(
+            "The embedding model is still being downloaded or loaded. Try again shortly.", reason="starting"
+        )
 
 
 class Encoder:

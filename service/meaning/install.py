@@ -1,18 +1,19 @@
 """Makes the tables, and makes them anew for another model, so that two models' vectors are never mixed."""
 
-from sqlalchemy import DDL, column, delete, exc, insert, select, table, update
+from sqlalchemy import column, delete, exc, insert, select, table, text, update
 
 from service.errors import Unavailable
-from service.meaning import tables
 from service.meaning.model import Model
-from service.meaning.tables import bookkeeping, embedder, passages
+from service.storage import vectors as tables
 from service.storage.database import Database
+from service.storage.vectors import bookkeeping, embedder, passages
 
 OLDEST_PGVECTOR = (0, 8)
 """The first whose index scan goes on until enough rows have passed a filter."""
 
 _extensions = table("pg_available_extensions", column("name"), column("installed_version"))
 _PGVECTOR = select(_extensions.c.installed_version).where(_extensions.c.name == "vector")
+_NO_SAMPLES = text("ALTER TABLE passages ALTER pieces SET STATISTICS 0")  # They would outlive an erasure.
 
 
 class NoPgvector(Unavailable):
@@ -34,7 +35,7 @@ async def require_pgvector(db: Database) -> None:
         raise NoPgvector("Postgres lacks the pgvector extension. Install it, or set BACKSCROLL_MEANING=off.")
     if found.installed_version is None:
         try:
-            await db.fetch(DDL("CREATE EXTENSION IF NOT EXISTS vector"))  # type: ignore[no-untyped-call]
+            await db.fetch(text("CREATE EXTENSION IF NOT EXISTS vector"))
         except (Unavailable, exc.DBAPIError):
             raise NoPgvector("pgvector could not be enabled. As a superuser, run CREATE EXTENSION vector.") from None
         return await require_pgvector(db)
@@ -52,6 +53,7 @@ async def adopt(db: Database, model: Model) -> None:
         await tables.exclude_forgetting(connection)
         await connection.run_sync(passages.drop, checkfirst=True)
         await connection.run_sync(tables.passages_table(model.dimensions).create)
+        await connection.execute(_NO_SAMPLES)
         await connection.execute(delete(tables.queue))
         await connection.execute(delete(tables.watermarks))
         await connection.execute(update(embedder).values(model=model.name, probe=model.probe, baseline=model.baseline))

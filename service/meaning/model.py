@@ -37,7 +37,9 @@ class Model:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._run = settings, _open(settings)
-        self.name = repr((RECIPE, settings.embedding_model, settings.embedding_passage_prefix, is_english_only(settings)))
+        self.name = repr(
+            (RECIPE, settings.embedding_model, settings.embedding_passage_prefix, is_english_only(settings))
+        )
         probes = self._embed(settings.embedding_passage_prefix, _UNRELATED, ENDPOINT_SECONDS)
         self.probe: bytes = probes[0].tobytes()
         """The vector of a fixed text. It shows when other weights have come under the same name."""

@@ -29,8 +29,8 @@ from sqlalchemy import (
 
 from service.meaning.model import Vectors
 from service.meaning.passages import TITLE, Passage
-from service.meaning.tables import passages
 from service.storage.database import Database
+from service.storage.vectors import passages
 
 MOST_SCANNED_SESSIONS = 4_000
 MOST_SCANNED_PASSAGES = 30_000
@@ -51,12 +51,20 @@ _COSINE = (-_DISTANCE).label("cosine")  # No index is in this order, so the plan
 def _best_of_each(found: Any) -> Any:
     best = func.max(found.c.cosine).label("cosine")
     scanned = func.sum(func.count()).over().label("scanned")
-    return select(found.c.number, best, scanned).group_by(found.c.number).order_by(best.desc(), found.c.number).limit(_COUNT)
+    return (
+        select(found.c.number, best, scanned)
+        .group_by(found.c.number)
+        .order_by(best.desc(), found.c.number)
+        .limit(_COUNT)
+    )
 
 
 _MOST = bindparam("most", type_=Integer)
 _EXACT = _best_of_each(
-    select(_p.number, _COSINE).where(_p.project == _PROJECT, _p.number == any_(_NUMBERS), _IS_SEARCHED).limit(_MOST).subquery()
+    select(_p.number, _COSINE)
+    .where(_p.project == _PROJECT, _p.number == any_(_NUMBERS), _IS_SEARCHED)
+    .limit(_MOST)
+    .subquery()
 )
 _BITS = bindparam("bits", type_=LargeBinary)
 _IS_IN_SET = case((_p.number < func.bit_length(_BITS), func.get_bit(_BITS, _p.number) == 1), else_=False)

@@ -1,5 +1,6 @@
 """Whether search by meaning works, and how far the embedder has come."""
 
+import time
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -9,12 +10,14 @@ from service.access import rules
 from service.access.keys import Caller
 from service.errors import Unavailable
 from service.meaning import backlog
-from service.meaning.tables import EMBEDDER_LOCK, embedder, queue
 from service.storage.stores import Stores
 from service.storage.tables import projects, sessions
+from service.storage.vectors import EMBEDDER_LOCK, embedder, queue
+from service.wire.common import CAMEL_CASE
 
 OFF = "Search by meaning is turned off. Unset BACKSCROLL_MEANING to turn it on."
 NO_EMBEDDER = "No embedder is running. `backscroll indexer` starts one."
+SETTLED_SECONDS = 2
 
 _PENDING = select(backlog.HAS_BACKLOG).select_from(backlog.PROJECTS).where(projects.c.project == bindparam("project"))
 _STATE = select(
@@ -40,7 +43,9 @@ _STATUS = select(
 )
 _SHARE = (
     select(_count.filter(~queue.c.waiting), _count)
-    .select_from(sessions.outerjoin(queue, (queue.c.project == sessions.c.project) & (queue.c.number == sessions.c.number)))
+    .select_from(
+        sessions.outerjoin(queue, (queue.c.project == sessions.c.project) & (queue.c.number == sessions.c.number))
+    )
     .where(sessions.c.project == bindparam("project"), rules.readable(sessions, bindparam("member")))
 )
 
@@ -55,8 +60,13 @@ class State(NamedTuple):
     baseline: float = 0
 
 
+_settled: dict[int, tuple[object, State]] = {}
+
+
 class MeaningStatus(BaseModel):
     """The numbers count sessions. `model` is None when meaning is turned off."""
+
+    model_config = CAMEL_CASE
 
     model: str | None
     problem: str | None = None
@@ -70,14 +80,21 @@ class Share(NamedTuple):
     total: int
 
 
-async def read_state(stores: Stores, project: int) -> State:
+async def read_state(stores: Stores, project: int, head: int) -> State:
+    """Every search asks, so once all up to `head` is embedded, that answer stands for a moment."""
     if not stores.settings.meaning:
         return State(False, OFF)
+    key = head, time.monotonic() // SETTLED_SECONDS
+    if (known := _settled.get(project)) and known[0] == key:
+        return known[1]
     try:
         row = await stores.db.fetch_one(_STATE, {"project": project})
     except Unavailable:  # The tables are missing. If Postgres is down instead, the search itself will say so.
         row = None
-    return State(*row) if row else State(True, NO_EMBEDDER)
+    state = State(*row) if row else State(True, NO_EMBEDDER)
+    if not state.pending:
+        _settled[project] = key, state
+    return state
 
 
 async def read_status(stores: Stores) -> MeaningStatus:
@@ -89,7 +106,9 @@ async def read_status(stores: Stores) -> MeaningStatus:
     except Unavailable:
         return MeaningStatus(model=model, problem=NO_EMBEDDER)
     problem = problem if is_running else NO_EMBEDDER
-    return MeaningStatus(model=model, problem=problem, embedded=embedded, waiting=total - embedded, unknown_language=unknown)
+    return MeaningStatus(
+        model=model, problem=problem, embedded=embedded, waiting=total - embedded, unknown_language=unknown
+    )
 
 
 async def read_share(stores: Stores, caller: Caller) -> Share:

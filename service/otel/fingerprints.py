@@ -143,7 +143,7 @@ async def _find_by_history(write: Write, calls: Sequence[Call], calls_of: dict[i
 
 
 def _lookups(project: int, transcripts: dict[int, Transcript], calls_of: dict[int, set[Call]]) -> dict[str, object]:
-    numbers, hashes, most = [], [], []
+    numbers, hashes, most = list[int](), list[int](), list[int]()
     for number, transcript in transcripts.items():
         counts: dict[int, int] = {}
         for call in calls_of[number]:

@@ -12,7 +12,7 @@ from service.errors import Forbidden, ServiceError
 from service.logs import log
 from service.otel import empty_calls, fingerprints, waiting
 from service.otel.assembly import Assembly
-from service.otel.calls import Call, calls_in
+from service.otel.calls import calls_in
 from service.otel.spans import Span
 from service.otel.transcripts import Transcript
 from service.otel.waiting import Sender, Waiting
@@ -75,9 +75,10 @@ async def receive(stores: Stores, caller: Caller, spans: Collection[Span]) -> li
     return rejections + [cause for key, cause in refusals.items() if key in arrived]
 
 
-async def release_due(stores: Stores, now: int) -> None:
-    """Add the calls that have waited long enough."""
-    for sender in await waiting.senders_with_due_calls(stores.db, now):
+async def release_due(stores: Stores, now: int) -> bool:
+    """Add a batch of each sender's calls that have waited long enough. Say whether there were any."""
+    senders = await waiting.senders_with_due_calls(stores.db, now)
+    for sender in senders:
         # The key may have been revoked since, but what it sent was acknowledged.
         caller = Caller(sender.project, "", *sender[1:], False, None, 0, b"", Progress(0, None, 0, 0, 0, 0))
         async with locked(stores.db, sender.project, sender.member) as write:
@@ -87,6 +88,16 @@ async def release_due(stores: Stores, now: int) -> None:
             await empty_calls.note(write, [], [held[key].span for key in done])
         if refusals:
             log.warning("calls refused", project=sender.project, calls=len(refusals), causes=list({*refusals.values()}))
+    return bool(senders)
+
+
+async def release_all(stores: Stores) -> None:
+    """Leave nothing waiting that has arrived by now."""
+    end = now_millis() + waiting.UNFINISHED_MILLISECONDS + _wait(stores)
+    for _ in range(await waiting.count(stores.db)):  # A batch takes one call at least.
+        if not await release_due(stores, end):
+            break
+    await waiting.expire(stores.db, end)
 
 
 async def keep_releasing(stores: Stores) -> NoReturn:
@@ -94,7 +105,8 @@ async def keep_releasing(stores: Stores) -> NoReturn:
     while True:
         await asyncio.sleep(POLL_SECONDS)
         try:
-            await release_due(stores, now_millis())
+            while await release_due(stores, now_millis()):
+                pass
             await waiting.expire(stores.db, now_millis())
         except ServiceError:
             pass  # Requests report an outage, and the spans stay where they are.
@@ -106,7 +118,9 @@ def _wait(stores: Stores) -> int:
     return round(stores.settings.otel_wait * 1000)
 
 
-async def _assemble(write: Write, caller: Caller, held: dict[str, Waiting], now: int) -> tuple[set[str], dict[str, str]]:
+async def _assemble(
+    write: Write, caller: Caller, held: dict[str, Waiting], now: int
+) -> tuple[set[str], dict[str, str]]:
     """Return the keys of the spans that need wait no more, and the cause for each of those that was refused."""
     spans = [one.span for one in held.values() if one.span.is_call]
     repeated = await fingerprints.seen(write, spans)
@@ -131,7 +145,7 @@ async def _assemble(write: Write, caller: Caller, held: dict[str, Waiting], now:
 
 async def _publish(write: Write, caller: Caller, transcripts: list[Transcript]) -> dict[Transcript, str]:
     """Return the reason for each that is refused."""
-    reasons, retained = {}, []
+    reasons, retained = dict[Transcript, str](), []
     for owner in {one.owner for one in transcripts}:
         theirs = {one.source_id: one for one in transcripts if one.owner == owner}
         checked = publications.check(caller, [one.publication() for one in theirs.values()], 1)

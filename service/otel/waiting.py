@@ -102,6 +102,11 @@ async def senders_with_due_calls(db: Database, now: int) -> list[Sender]:
     return [Sender(*row) for row in await db.fetch(_SENDERS, {"now": now})]
 
 
+async def count(db: Database) -> int:
+    ((calls,),) = await db.fetch(select(func.count()).where(_is_call))
+    return int(calls)
+
+
 async def expire(db: Database, now: int) -> None:
     """Drop the spans that are no calls with content, once no other can need them."""
     await db.fetch(_EXPIRED, {"now": now})

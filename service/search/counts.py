@@ -17,7 +17,8 @@ from mappings import fields
 from service.access import rules
 from service.access.keys import Caller
 from service.errors import Invalid
-from service.search import budget
+from service.meaning.status import read_state
+from service.search import budget, nearness
 from service.search.capture import capture, first_found
 from service.search.listing import after_min_sequence
 from service.search.plan import MatchPlan
@@ -61,7 +62,9 @@ class Tally(NamedTuple):
 
 async def count_sessions(stores: Stores, caller: Caller, query: CountQuery, view: View) -> Counts:
     grouping = _read_grouping(query)
-    search = read_search(caller, query, view.vocabulary, now_millis())._replace(match=query.match or "all")
+    search = read_search(caller, query, view.vocabulary, now_millis())
+    if query.match is None and query.similar_to is None:
+        search = search._replace(match="all")
     if grouping.column == fields.TOOLS:
         rules.require_own_key(caller)
     search = await after_min_sequence(stores, search, query)
@@ -117,6 +120,10 @@ async def _capture_as_first_page(reader: Reader) -> tuple[MatchPlan, BitMap]:
 
     if reader.search.parsed is None:
         return MatchPlan("all"), await capture(reader, MatchPlan("all"))
+    if reader.search.match == "meaning":
+        state = await read_state(reader.stores, reader.project, reader.reached.head)
+        near = await nearness.nearest(reader, await nearness.nearness_of(reader, state, reader.reached.watermark))
+        return nearness.filters_alone(reader), BitMap(one.number for one in near)
     plan, members = await first_found(reader, attempt)
     return plan, members or BitMap()
 

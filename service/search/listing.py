@@ -25,7 +25,7 @@ async def list_sessions(stores: Stores, caller: Caller, query: SessionQuery, vie
         return await feed_page(stores.db, search.caller, search.statuses, search.filters, query, purpose, view)
 
     def pages(reader: Reader) -> Pages:
-        return Pages(reader, view, query.limit, purpose, by_activity=query.sort == "recent")
+        return Pages(reader, view, query, purpose)
 
     if query.cursor is None:
         return await read_index(stores, search, lambda reader: pages(reader).first(now))
@@ -56,5 +56,5 @@ def _purpose(search: Search, query: SessionQuery) -> object:
     listed = search.caller.member, search.statuses, repr(conditions)
     if search.parsed is None:
         return "feed", listed
-    how = search.match, search.scope, search.messages, search.within_message, query.sort or "relevance"
+    how = search.match, search.scope, search.messages, search.within_message, query.sort or "relevance", query.meaning
     return "search", listed, query.q, query.exclude or "", query.similar_to, how, search.caller.impersonated_by is None

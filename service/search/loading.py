@@ -10,8 +10,10 @@ from sqlalchemy import ARRAY, BigInteger, Boolean, Integer, Select, Text, bindpa
 from mappings import fields
 from mappings.tokens import Excerpt
 from service.access import rules
+from service.access.keys import Caller
 from service.search.request import IS_SEARCHED, Search
 from service.sessions import filters, items
+from service.sessions.ids import session_number
 from service.storage.database import Database, Row
 from service.storage.parts import excerpt
 from service.storage.tables import changes, parts, sessions
@@ -57,6 +59,20 @@ class Changes(NamedTuple):
 
 
 NO_CHANGES = Changes(*(BitMap() for _ in Changes._fields))
+
+
+_READABLE = select(sessions.c.id).where(
+    sessions.c.project == PROJECT, sessions.c.number == bindparam("number"), rules.readable(sessions, MEMBER).is_(True)
+)
+
+
+async def require_readable(db: Database, caller: Caller, session_id: str) -> int:
+    """Return the session's number."""
+    number = session_number(session_id)
+    found = await db.fetch_one(_READABLE, {"project": caller.project, "member": caller.member, "number": number})
+    if found is None or found.id != session_id:
+        raise rules.no_such_session()
+    return number
 
 
 def wanted_parts(keys: Sequence[tuple[int, int]]) -> dict[str, Any]:

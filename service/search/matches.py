@@ -12,26 +12,22 @@ from service.access import cursors, rules
 from service.access.keys import Caller
 from service.errors import Invalid
 from service.search import budget, matcher
-from service.search.loading import MEMBER, ONE, PROJECT
+from service.search.loading import ONE, PROJECT, require_readable
 from service.search.passages import Passages
 from service.search.plan import MatchPlan, plan_for_messages
 from service.search.request import Search, parse, read_messages
 from service.search.results import first_message
 from service.search.scanning import Holder, scan
 from service.sessions import paging
-from service.sessions.ids import session_number
 from service.storage.database import Database
 from service.storage.parts import PART_SIZE
 from service.storage.stores import Stores
-from service.storage.tables import messages, sessions
+from service.storage.tables import messages
 from service.wire.answers import MatchPage, MessageMatch
 from service.wire.queries import MatchQuery
 
 MOST_HIGHLIGHTS = 200
 
-_READABLE = select(sessions.c.id).where(
-    sessions.c.project == PROJECT, sessions.c.number == bindparam("number"), rules.readable(sessions, MEMBER).is_(True)
-)
 _wanted = (
     func.unnest(*(bindparam(name, type_=ARRAY(Integer)) for name in ("positions", "starts", "lengths")))
     .table_valued("position", "start", "length")
@@ -55,7 +51,7 @@ class _Cursor(NamedTuple):
 
 async def list_matches(stores: Stores, caller: Caller, session_id: str, query: MatchQuery) -> MatchPage:
     rules.require_own_key(caller)
-    parsed, number = parse(query.q), session_number(session_id)
+    parsed = parse(query.q)
     search = Search(caller, (), {}, 0, parsed, "all", "transcripts", *read_messages(query, parsed))
     plan = plan_for_messages(parsed, within_message=search.within_message)
     if not (query.q.strip() or search.messages.is_narrowed):
@@ -64,9 +60,7 @@ async def list_matches(stores: Stores, caller: Caller, session_id: str, query: M
     cursor = _Cursor(caller.progress.head)
     if query.cursor is not None:
         cursor = paging.read_cursor(caller, purpose, query.cursor, _Cursor)
-    found = await stores.db.fetch_one(_READABLE, {"project": caller.project, "member": caller.member, "number": number})
-    if found is None or found.id != session_id:
-        raise rules.no_such_session()
+    number = await require_readable(stores.db, caller, session_id)
 
     async with budget.one_search(stores.settings, caller.project):
         matching = await _matching(stores.db, search, plan, number, cursor, query.limit + 1)

@@ -1,6 +1,6 @@
 """The pages of a search. The first fixes a set and a ceiling; each later one verifies that set before it is served."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -9,21 +9,25 @@ from pyroaring import BitMap
 from mappings import fields
 from service.access import cursors
 from service.errors import Unavailable
+from service.meaning.nearest import Near
+from service.meaning.status import State, read_state
+from service.search import nearness, spelling, traversals
 from service.search import ranking as engine_order
-from service.search import spelling, traversals
 from service.search.capture import capture, first_found
 from service.search.clauses import Spellings
 from service.search.loading import load_changes, load_page
+from service.search.nearness import Nearness
 from service.search.passages import RANKED_AGAIN
-from service.search.plan import MatchPlan, plans
+from service.search.plan import MatchPlan, plan_for_messages, plans
 from service.search.ranking import Place, Ranking
 from service.search.reader import Reader, meanwhile
 from service.search.results import Results
 from service.search.scanning import rematch
 from service.sessions import paging
 from service.sessions.items import View
-from service.wire.answers import Item, SessionPage, Snapshot
+from service.wire.answers import Item, Meaning, SessionPage, Snapshot
 from service.wire.common import MatchMode
+from service.wire.queries import SessionQuery
 
 WINDOW_GROWTH = 8
 """Each later window of places is so many times all that came before."""
@@ -43,19 +47,28 @@ class Cursor(NamedTuple):
     total: int
     total_with_all: int | None
     set_hash: str
+    least_similarity: float | None = None
+    """Of a set by meaning. It is 0 where meaning only helped to order the set, and None where it was not used."""
     traversal: int = 0
     offset: int = 0
 
 
 class Pages:
-    def __init__(self, reader: Reader, view: View, limit: int, purpose: object, *, by_activity: bool) -> None:
-        self.reader, self.view, self.limit, self.purpose = reader, view, limit, purpose
+    def __init__(self, reader: Reader, view: View, query: SessionQuery, purpose: object) -> None:
+        self.reader, self.view, self.limit, self.purpose = reader, view, query.limit, purpose
         self.search, self.db = reader.search, reader.stores.db
         assert self.search.parsed is not None
         self.parsed = self.search.parsed
-        self.by_activity = by_activity or not self.parsed.groups
+        self.by_activity = query.sort == "recent" or not (self.parsed.groups or self.search.similar_to)
+        self.may_blend = (
+            query.meaning and self.search.match == "auto" and not (self.by_activity or self.parsed.is_pasted)
+        )
+        self.embedding = State(False, None)
 
     async def first(self, now: int) -> SessionPage:
+        self.embedding = await read_state(self.reader.stores, self.reader.project, self.reader.reached.head)
+        if self.search.match == "meaning":
+            return await self._first_by_meaning(now)
         plan, page = await first_found(self.reader, lambda plan: self._first(plan, now))
         nothing = self._start(Ranking(plan, {}), BitMap(), 0 if plan.mode == "any" else None, now)
         return page or self._answer(nothing, [], {})
@@ -71,9 +84,13 @@ class Pages:
                 capturing = stack.enter_context(meanwhile(capture(reader, plan)))
                 ranking = await engine_order.weigh(reader, plan)
             counting = stack.enter_context(meanwhile(self._holding_all(plan)))
+            approaching = stack.enter_context(meanwhile(self._nearest_members(plan, capturing)))
             if any(term.fuzzy for term in ranking.weights):
                 ranking = ranking._replace(spellings=await spelling.find_spellings(reader, ranking))
             order = [] if self.by_activity else await engine_order.best(reader, ranking)
+            asked, near = await approaching
+            if near:
+                order = nearness.blend([place for place in order if place.number in capturing.result()], near)
             # The best short sessions are nearly always members, so they are loaded while the set is still coming.
             results = None
             if order and all(place.part == fields.FIRST_PART for place in order[:wanted]):
@@ -95,10 +112,48 @@ class Pages:
 
         order[:wanted] = results.places if self.by_activity else results.by_closeness()
         total_with_all = None if plan.mode != "any" else len(members if with_all is None else members & with_all)
-        cursor = self._start(ranking, members, total_with_all, now)
-        if len(members) > self.limit:
-            cursor = cursor._replace(traversal=await traversals.store(self.db, self.search.caller, members, order))
-        return self._answer(cursor, results.items(order[: self.limit], self.view), ranking.spellings)
+        cursor = self._start(ranking, members, total_with_all, now)._replace(least_similarity=0 if near else None)
+        items = await self._items(results, order[: self.limit], asked)
+        return self._answer(await self._remember(cursor, members, order), items, ranking.spellings)
+
+    async def _nearest_members(
+        self, plan: MatchPlan, capturing: Awaitable[BitMap]
+    ) -> tuple[Nearness | None, list[Near]]:
+        if self.may_blend and plan.is_question:
+            asked = await nearness.nearness_if_ready(self.reader, self.embedding, self.reader.reached.watermark)
+            return asked, await asked.among(await capturing, nearness.BLENDED) if asked else []
+        return None, []
+
+    async def _first_by_meaning(self, now: int) -> SessionPage:
+        asked = await nearness.nearness_of(self.reader, self.embedding, self.reader.reached.watermark)
+        near, ranking = await nearness.nearest(self.reader, asked), self._marking()
+        order = nearness.as_places(near)
+        if self.by_activity and near:
+            latest = await self._order(ranking, BitMap(one.number for one in near), len(near))
+            order = [place._replace(by_meaning=True) for place in latest]
+        while (results := await self._load(ranking, order[: self.limit])).missing:
+            lost = await self._lost_since_ceiling(results.missing)
+            order = [place for place in order if place.number not in lost]
+        members = BitMap(place.number for place in order)
+        least = near[-1].similarity if len(near) == nearness.MOST_SESSIONS else nearness.LEAST_SIMILARITY
+        cursor = self._start(ranking, members, None, now)._replace(least_similarity=least)
+        items = await self._items(results, results.places, asked)
+        return self._answer(await self._remember(cursor, members, order), items, {})
+
+    def _marking(self) -> Ranking:
+        """In a search by meaning, the query's words are only marked."""
+        marked = plan_for_messages(self.parsed, within_message=False)
+        return Ranking(marked._replace(mode="meaning"), {})
+
+    async def _remember(self, cursor: Cursor, members: BitMap, order: Sequence[Place]) -> Cursor:
+        if len(members) <= self.limit:
+            return cursor
+        return cursor._replace(traversal=await traversals.store(self.db, self.search.caller, members, order))
+
+    async def _items(self, results: Results, places: Sequence[Place], asked: Nearness | None) -> list[Item]:
+        if asked:
+            results.show_passages(await asked.passages(places))
+        return results.items(places, self.view)
 
     async def _holding_all(self, plan: MatchPlan) -> BitMap | None:
         """Return the sessions that hold every content term, where those may be fewer than the plan's."""
@@ -128,7 +183,8 @@ class Pages:
     async def later(self, cursor: Cursor) -> SessionPage:
         if cursor.generation != _short(self.reader.generation):
             raise paging.restart("generation_changed")
-        ranking = self._restore(cursor)
+        self.embedding = await read_state(self.reader.stores, self.reader.project, self.reader.reached.head)
+        ranking = self._marking() if cursor.mode == "meaning" else self._restore(cursor)
         count = min(self.limit, cursor.total - cursor.offset)
         while len(places := await traversals.resume(self.db, cursor.traversal, cursor.offset, count)) < count:
             await self._extend(cursor.traversal, ranking)
@@ -139,7 +195,10 @@ class Pages:
         if results.missing:
             raise _disagreement()
         cursor = cursor._replace(verified_at=max(head, cursor.verified_at))
-        return self._answer(cursor, results.items(results.places, self.view), ranking.spellings)
+        asked = None
+        if any(place.by_meaning for place in places):
+            asked = await nearness.nearness_if_ready(self.reader, self.embedding, cursor.ceiling)
+        return self._answer(cursor, await self._items(results, results.places, asked), ranking.spellings)
 
     def _restore(self, cursor: Cursor) -> Ranking:
         """Return the first page's plan and spellings. Weights are counted only when a further window needs them."""
@@ -171,9 +230,20 @@ class Pages:
         members = await traversals.load_members(self.db, cursor.traversal)
         in_doubt = changes.rewritten | (changes.were_out - changes.are_out - changes.late - members)
         members = members - changes.are_out - in_doubt
-        members |= await rematch(self.db, self.search, plan, in_doubt, cursor.ceiling)
+        if cursor.mode == "meaning":
+            members |= await self._near_enough(cursor, in_doubt)
+        else:
+            members |= await rematch(self.db, self.search, plan, in_doubt, cursor.ceiling)
         if traversals.hash_set(members) != cursor.set_hash:
             raise paging.restart("set_changed")
+
+    async def _near_enough(self, cursor: Cursor, numbers: BitMap) -> BitMap:
+        passing = await rematch(self.db, self.search, nearness.filters_alone(self.reader), numbers, cursor.ceiling)
+        if not passing:
+            return passing
+        asked = await nearness.nearness_of(self.reader, self.embedding, cursor.ceiling)
+        near = await asked.among(passing, len(passing))
+        return BitMap(one.number for one in near if one.similarity >= (cursor.least_similarity or 0))
 
     async def _order(self, ranking: Ranking, numbers: BitMap, count: int) -> list[Place]:
         if self.by_activity:
@@ -194,6 +264,7 @@ class Pages:
         page = SessionPage(
             items=items, snapshot=snapshot, scope=self.search.scope, total=cursor.total, match_mode=cursor.mode
         )
+        page.meaning = Meaning(used=cursor.least_similarity is not None, pending=self.embedding.pending)
         if cursor.total_with_all is not None:
             page.total_with_all = cursor.total_with_all
         if spellings or cursor.mode == "fuzzy":

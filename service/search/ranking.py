@@ -39,6 +39,8 @@ class Place(NamedTuple):
     number: int
     part: int = fields.NO_PART
     score: float = 0
+    by_meaning: bool = False
+    """It owes its place more to its meaning than to its words."""
 
 
 class Ranking(NamedTuple):

@@ -71,6 +71,7 @@ class Search(NamedTuple):
     scope: Scope = "titles"
     messages: Messages = Messages()
     within_message: bool = False
+    similar_to: str | None = None
 
     @property
     def conditions(self) -> list[Condition]:
@@ -113,15 +114,20 @@ def read_search(caller: Caller, query: Selection, vocabulary: Vocabulary, now: i
         return Search(caller, statuses, _given_filters(query, {}, vocabulary), now)
 
     parsed = parse(query.q or "", query.exclude or "")
+    if query.similar_to is not None and (parsed.groups or query.match not in (None, "meaning")):
+        raise Invalid("similarTo", "it stands in place of a query's words and its match mode. Leave those out")
+    if query.match == "meaning" and query.similar_to is None and not parsed.groups:
+        raise Invalid("q", "a search by meaning needs some words")
     search = Search(
         caller,
         statuses,
         _given_filters(query, parsed.filters, vocabulary),
         now,
         parsed,
-        query.match or "auto",
-        query.scope or "titles",
+        query.match or ("auto" if query.similar_to is None else "meaning"),
+        query.scope or ("titles" if query.similar_to is None else "all"),
         *read_messages(query, parsed),
+        query.similar_to,
     )
     if search.scope == "titles" and search.messages.is_narrowed and (parsed.groups or query.role):
         name = "role" if query.role else "tool" if query.tool else "isError" if query.is_error else "q"

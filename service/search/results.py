@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
+from typing import cast
 
 from mappings.decoding import Span, decode
 from mappings.tokens import Excerpt
+from service.meaning.passages import Passage
 from service.search import matcher, previews
 from service.search.loading import Loaded
 from service.search.passages import RANKED_AGAIN, Passages, Preview
@@ -14,6 +16,7 @@ from service.search.request import ROLES, Search
 from service.search.terms import Term
 from service.sessions.items import View, to_item
 from service.wire.answers import Item
+from service.wire.common import Role
 
 CLOSENESS_SHARE = 0.2
 """How much the closeness of a session's terms counts, where the query's highest engine score counts 1."""
@@ -50,6 +53,15 @@ class Results:
             for place, tier, score, closeness in zip(first, tiers, relevance, self._passages.closeness(), strict=True)
         }
         return sorted(first, key=keys.__getitem__) + self.places[RANKED_AGAIN:]
+
+    def show_passages(self, passages: Mapping[int, Passage]) -> None:
+        """Preview these passages, each by its message with the most of the query's words, or else its longest."""
+        for number, passage in passages.items():
+            marked = [matcher.highlights(piece, self._terms) if self._terms else [] for piece in passage.pieces]
+            pieces = zip(marked, passage.pieces, passage.positions, strict=True)
+            spans, piece, position = max(pieces, key=lambda one: (len(one[0]), len(one[1])))
+            text, highlights = previews.cut(piece, (0, len(piece)), spans, spans[0] if spans else (0, 0))
+            self.previews[number] = Preview(text, position, cast(Role, passage.role), highlights)
 
     def items(self, places: Sequence[Place], view: View) -> list[Item]:
         rows = [self._loaded[place.number].row for place in places]

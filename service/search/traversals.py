@@ -16,7 +16,7 @@ from service.storage.tables import traversals
 from service.wire.times import now_millis
 
 MOST_PER_MEMBER = 1_000
-_PLACE_BYTES = 16
+_PLACE_BYTES = 24
 _RENEW_MILLISECONDS = 1_000
 """Using a traversal renews it, but pages in quick succession need not each rewrite its row."""
 
@@ -66,7 +66,7 @@ async def resume(db: Database, traversal: int, offset: int, count: int) -> list[
     if row is None:
         raise paging.restart("cursor_expired")
     values = array("q", row[0])
-    return list(map(Place, values[::2], values[1::2]))
+    return [Place(values[at], values[at + 1], by_meaning=bool(values[at + 2])) for at in range(0, len(values), 3)]
 
 
 async def load_members(db: Database, traversal: int) -> BitMap:
@@ -74,7 +74,7 @@ async def load_members(db: Database, traversal: int) -> BitMap:
 
 
 async def load_placed(db: Database, traversal: int) -> BitMap:
-    return BitMap(array("q", await _load(db, traversal, "places"))[::2].tolist())
+    return BitMap(array("q", await _load(db, traversal, "places"))[::3].tolist())
 
 
 async def extend(db: Database, traversal: int, placed: int, more: Sequence[Place]) -> None:
@@ -94,4 +94,4 @@ async def _load(db: Database, traversal: int, column: str) -> bytes:
 
 
 def _pack(order: Sequence[Place]) -> bytes:
-    return array("q", [value for place in order for value in (place.number, place.part)]).tobytes()
+    return array("q", [value for place in order for value in (place.number, place.part, place.by_meaning)]).tobytes()

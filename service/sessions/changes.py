@@ -13,7 +13,7 @@ from service.sessions import contexts
 from service.sessions.descriptions import check_access, distinct
 from service.sessions.ids import session_number
 from service.sessions.writes import Session, Write, writing
-from service.storage import tables
+from service.storage import tables, vectors
 from service.storage.stores import Stores
 from service.wire import limits
 from service.wire.answers import BulkChanged, Committed, Skipped
@@ -38,6 +38,8 @@ _DELETE_TEXT = [
 ]
 _DELETE_ROOTS = delete(tables.sessions).where(_of_sessions(tables.sessions), tables.sessions.c.admitted.is_(None))
 _UPDATE_CHANGES = update(tables.changes).where(_of_sessions(tables.changes))
+_f = tables.otel_fingerprints
+_BLUR_FINGERPRINTS = update(_f).where(_of_sessions(_f)).values(digest=_f.c.outline, exchange=_f.c.exchange_outline)
 FORGOTTEN = {"tags": None, "metadata": None, "erase_at": None}
 
 
@@ -161,3 +163,5 @@ async def erase_copies(write: Write, numbers: list[int], *, at_once: bool) -> No
     these = {"in_project": write.project, "numbers": numbers}
     later = {"erase_at": now_millis() + REMEMBER_DELETED_MILLISECONDS}
     await write.connection.execute(_UPDATE_CHANGES, these | (FORGOTTEN if at_once else later))
+    await write.connection.execute(_BLUR_FINGERPRINTS, these)
+    await vectors.forget(write.connection, write.project, numbers)

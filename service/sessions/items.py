@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from service.access.keys import Caller
+from service.sessions.resume import resume_command
 from service.sessions.vocabulary import Vocabulary, spelled_parent, spelled_source_type
 from service.storage.tables import sessions
 from service.wire.answers import Item
@@ -66,4 +67,7 @@ def to_item(row: Sequence[Any], caller: Caller, view: View, **more: object) -> I
         "cumulativeInputTokens": input_tokens,
         "cumulativeOutputTokens": output_tokens,
     }
-    return Item.model_validate(fields | {name: count for name, count in counters.items() if count is not None} | more)
+    item = Item.model_validate(fields | {name: count for name, count in counters.items() if count is not None} | more)
+    if origin and (command := resume_command(item)):
+        item.resume_command = command
+    return item

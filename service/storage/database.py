@@ -141,6 +141,9 @@ async def _open_connection(settings: Settings) -> psycopg.AsyncConnection[Any]:
         # plan made while a table was empty must still be right once the table is large.
         "plan_cache_mode": "force_generic_plan",
         "enable_seqscan": "off",
+        # A scan for the nearest vectors goes on until enough of them have passed its filter.
+        "hnsw.iterative_scan": "relaxed_order",
+        "hnsw.ef_search": "200",
     }
     # They are set after connecting, because PgBouncer refuses start-up parameters that it does not know.
     await connection.execute(

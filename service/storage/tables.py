@@ -288,3 +288,53 @@ traversals = Table(
     Index("traversals_by_member", "project", "member", "started_at"),
     prefixes=["UNLOGGED"],
 )
+
+# Spans that have been acknowledged and are not in a session yet: see service/otel/waiting.py.
+otel_spans = Table(
+    "otel_spans",
+    schema,
+    _key("project"),
+    _key("member", Text),
+    _key("publisher", Boolean),
+    _key("key", Text),
+    _required("trace", Text),
+    _required("kind", Text),
+    Column("conversation", Text),
+    _required("started", BigInteger),  # In nanoseconds.
+    _required("due", BigInteger),
+    _required("size", Integer),
+    _required("span", Text),  # JSON.
+    Index("otel_spans_by_trace", "project", "trace"),
+    Index("otel_spans_by_conversation", "project", "conversation"),
+    Index("otel_spans_by_due", "due"),
+)
+
+# The hashes by which a message is recognized when a later call repeats it: see service/otel/calls.py.
+otel_fingerprints = Table(
+    "otel_fingerprints",
+    schema,
+    _key("project"),
+    _key("number"),
+    _key("position"),
+    _required("digest", BigInteger),
+    _required("outline", BigInteger),
+    Column("exchange", BigInteger),
+    Column("exchange_outline", BigInteger),
+    Column("instructions", BigInteger),
+    _required("copied", Boolean),
+    _required("called_at", BigInteger),
+    Column("call", LargeBinary),
+    Index("otel_fingerprints_by_digest", "project", "number", "digest", "position"),
+    Index("otel_exchanges", "exchange", "project", "copied", "number", postgresql_where=text("exchange IS NOT NULL")),
+    Index("otel_calls", "call", "project", postgresql_where=text("call IS NOT NULL")),
+)
+
+# The services whose calls arrive with no content.
+otel_empty_calls = Table(
+    "otel_empty_calls",
+    schema,
+    _key("project", Integer, ForeignKey(projects.c.project, ondelete="CASCADE")),
+    _key("service", Text),
+    _required("is_openinference", Boolean),
+    _required("at", BigInteger),
+)

@@ -90,7 +90,7 @@ def coloured(text: str, span: Span, language: str) -> list[Node]:
 
 @lru_cache(maxsize=256)
 def _style(kind: token._TokenType) -> str | None:
-    return next((style for family, style in _STYLES if kind in family), None)
+    return next((style for family, style in _STYLES if token.is_token_subtype(kind, family)), None)
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,8 @@ from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from service.api.dependencies import Keyed
+from service.meaning.status import read_share
 from service.web import rendering
 
 _STATIC = Path(__file__).with_name("static")
@@ -58,6 +60,11 @@ class _Files(StaticFiles):
 router = APIRouter(include_in_schema=False)
 router.include_router(rendering.router)
 router.mount("/static", _Files(directory=_STATIC))
+
+
+@router.get("/web/meaning")
+async def embedded_share(call: Keyed) -> dict[str, int]:
+    return (await read_share(call.stores, call.caller))._asdict()
 
 
 @router.get("/")

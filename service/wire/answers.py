@@ -116,6 +116,7 @@ class Item(Answer):
     title_highlights: list[Highlight] | None = None
     first_message_highlights: list[Highlight] | None = None
     readers: list[str] | None = None
+    resume_command: str | None = Field(None, description="The shell command that takes up a coding agent's session")
 
 
 class Snapshot(Answer):

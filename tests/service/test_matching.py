@@ -6,8 +6,8 @@ import string
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from service.log.blocks import PART_BYTES
+
 from tests.harness import session, source_ids
 
 

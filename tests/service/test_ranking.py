@@ -1,7 +1,7 @@
 """Which session comes first, and what its preview shows."""
 
-from service.storage.parts import PART_SIZE
 from service.search.passages import RANKED_AGAIN
+from service.storage.parts import PART_SIZE
 from tests.harness import session, source_ids
 from tests.service.test_matching import filler, marked
 

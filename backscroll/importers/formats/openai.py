@@ -48,7 +48,7 @@ class Choice(Foreign):
 
 
 class Response(Foreign):
-    """The reply is in `choices` from the chat API, in `output` from the Responses API, and in `content` from Anthropic."""
+    """The reply is in `choices` (the chat API), `output` (the Responses API) or `content` (Anthropic)."""
 
     id: str | int | None = None
     model: str | None = None

@@ -1,4 +1,4 @@
-"""A row for each message in place of blocks; tags, metadata, redactions and retention."""
+"""A row for each message in place of blocks; tags, metadata, redactions, retention and OpenTelemetry."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -90,6 +90,50 @@ CREATE TABLE redactions (
     positions integer[] NOT NULL,
     PRIMARY KEY (project, number, sequence)
 );
+
+CREATE TABLE otel_spans (
+    project integer,
+    member text,
+    publisher boolean,
+    key text,
+    trace text NOT NULL,
+    kind text NOT NULL,
+    conversation text,
+    started bigint NOT NULL,
+    due bigint NOT NULL,
+    size integer NOT NULL,
+    span text NOT NULL,
+    PRIMARY KEY (project, member, publisher, key)
+);
+CREATE INDEX otel_spans_by_trace ON otel_spans (project, trace);
+CREATE INDEX otel_spans_by_conversation ON otel_spans (project, conversation);
+CREATE INDEX otel_spans_by_due ON otel_spans (due);
+
+CREATE TABLE otel_fingerprints (
+    project integer,
+    number integer,
+    position integer,
+    digest bigint NOT NULL,
+    outline bigint NOT NULL,
+    exchange bigint,
+    exchange_outline bigint,
+    instructions bigint,
+    copied boolean NOT NULL,
+    called_at bigint NOT NULL,
+    call bytea,
+    PRIMARY KEY (project, number, position)
+);
+CREATE INDEX otel_fingerprints_by_digest ON otel_fingerprints (project, number, digest, position);
+CREATE INDEX otel_exchanges ON otel_fingerprints (exchange, project, copied, number) WHERE exchange IS NOT NULL;
+CREATE INDEX otel_calls ON otel_fingerprints (call, project) WHERE call IS NOT NULL;
+
+CREATE TABLE otel_empty_calls (
+    project integer REFERENCES projects ON DELETE CASCADE,
+    service text,
+    is_openinference boolean NOT NULL,
+    at bigint NOT NULL,
+    PRIMARY KEY (project, service)
+);
 """
 
 FINISH = """
@@ -114,6 +158,8 @@ USERS_TEXT = {
     "messages": {"text": ["name", "content"], "jsonb": ["evidence"]},
     "notes": {"text": ["author", "client_request_id", "note"]},
     "contexts": {"text": ["context"]},
+    "otel_spans": {"text": ["conversation", "span"]},
+    "otel_fingerprints": {"bigint": ["digest", "exchange"]},
     "changes": {"text": ["owner"], "text[]": ["readers", "tags"], "jsonb": ["metadata"]},
 }  # fmt: skip
 

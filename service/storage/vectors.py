@@ -27,7 +27,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-EMBEDDER_LOCK = 0x62730101
+EMBEDDER_LOCK = 0x62730003
 """The embedder that works holds this advisory lock."""
 _FORGETTING_LOCK = 0x62730102
 
