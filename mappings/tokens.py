@@ -92,7 +92,7 @@ def _lay_out(starts: list[str], tokens: str, more: list[str]) -> str:
 
 def _lines_read_again(chunks: list[_Chunk], unusual: list[_Chunk], words: str) -> Iterator[tuple[int, str]]:
     """Yield the index of each name or content that has lines with other readings, and the words of those."""
-    # For each chunk, its words in the plain reading and the others. A reading that agrees with an earlier one is skipped.
+    # For each chunk, its words in the plain reading and the others. One that repeats an earlier one is skipped.
     changed = [(one.words, *one.line_readings) for one in unusual if one.line_readings]
     columns = list(zip(*changed, strict=True))
     readings = [

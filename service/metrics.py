@@ -1,17 +1,6 @@
 """The Prometheus metrics. No label names a project, a member or a query."""
 
-import os
-
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
-from sqlalchemy import func, select
-
-from service.errors import Unavailable
-from service.meaning.status import read_status
-from service.storage import progress
-from service.storage.stores import Stores
-from service.storage.tables import generations, projects, refusals, watermarks
+from prometheus_client import Counter, Histogram
 
 REQUESTS = Histogram(
     "backscroll_request_seconds",
@@ -20,46 +9,3 @@ REQUESTS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
 )
 RESTARTS = Counter("backscroll_traversal_restarts", "Traversals that were told to start again.", ["reason"])
-
-_lag = projects.c.head - func.coalesce(watermarks.c.watermark, 0)
-_GAUGES = {
-    ("backscroll_index_lag_sequences", "Committed sequences that are not yet searchable, over all projects."): (
-        select(func.coalesce(func.sum(_lag), 0)).select_from(progress.PROJECTS)
-    ),
-    ("backscroll_index_serving", "1 while a generation of the index serves."): (
-        select(func.count()).where(progress.SERVING)
-    ),
-    ("backscroll_refused_sessions", "Sessions that the engine would not index."): (
-        select(func.count()).select_from(refusals.join(generations)).where(progress.SERVING)
-    ),
-}
-_READ_GAUGES = select(*(statement.scalar_subquery() for statement in _GAUGES.values()))
-
-
-async def exposition(stores: Stores) -> bytes:
-    """Return the metrics of all workers, with the index's state as Postgres has it now."""
-    counters = REGISTRY
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        counters = CollectorRegistry()
-        multiprocess.MultiProcessCollector(counters)  # type: ignore[no-untyped-call]
-    try:
-        (values,) = await stores.db.fetch(_READ_GAUGES, {"index_version": progress.index_version(stores.settings)})
-    except Unavailable:
-        return generate_latest(counters)
-    meaning = await read_status(stores)
-    gauges = dict(zip(_GAUGES, values, strict=True)) | {
-        ("backscroll_embedded_sessions", "Sessions that can be searched by meaning."): meaning.embedded,
-        ("backscroll_embedding_backlog_sessions", "Sessions with text that awaits embedding."): meaning.waiting,
-        ("backscroll_embedder_working", "1 while an embedder works."): bool(meaning.model and not meaning.problem),
-    }
-    state = CollectorRegistry()
-    state.register(_Readings([GaugeMetricFamily(name, text, float(value)) for (name, text), value in gauges.items()]))
-    return generate_latest(counters) + generate_latest(state)
-
-
-class _Readings(Collector):
-    def __init__(self, readings: list[GaugeMetricFamily]) -> None:
-        self._readings = readings
-
-    def collect(self) -> list[GaugeMetricFamily]:
-        return self._readings

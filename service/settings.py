@@ -47,6 +47,7 @@ class Settings(BaseSettings):
 
     opensearch_url: OpenSearchUrl = Field(repr=False)
     opensearch_ca_file: FilePath | None = None
+    opensearch_aws_region: Annotated[str, like("[a-z0-9-]+", "a region such as eu-west-1")] | None = None
     opensearch_timeout: PositiveFloat = 10
     index_prefix: Annotated[str, like("[a-z0-9][a-z0-9_]*", "small letters, digits and _, as in team_1")] = "backscroll"
     shards: PositiveInt = 1

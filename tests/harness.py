@@ -108,6 +108,7 @@ class Installation:
             "opensearch_url": opensearch_url,
             "index_prefix": self.name,
             "meaning": False,
+            "otel_wait": 1,
         } | settings
         self.settings = Settings(**settings)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("BACKSCROLL_")}

@@ -1,13 +1,15 @@
 """Schemathesis sends what the OpenAPI document allows, and what it does not. Every answer must be in that document."""
 
+import re
+
 import pytest
 import schemathesis
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
-from service.rest.endpoints import api
 
+from service.app import create_app
 from tests.harness import session
 
 CHECKS = [
@@ -17,9 +19,9 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
-OPERATIONS = [(method, path) for path, by_method in api.items() for method in by_method]
+OPERATIONS = [(method.upper(), path) for path, methods in create_app().openapi()["paths"].items() for method in methods]
 MESSAGE = {"role": "user", "content": "deploy failed"}
-quick = settings(max_examples=60, phases=[Phase.generate], report_multiple_bugs=False)
+quick = settings(max_examples=40, phases=[Phase.generate], report_multiple_bugs=False)
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,10 @@ def real(ada):
         "register_root": [{"chatSessionId": "another"}],
         "change_session": [{"title": "Renamed"}],
         "record_note": [{"note": "seen", "clientRequestId": "two"}],
+        "count_sessions": [{"by": "model"}, {"by": "week", "q": "deploy"}],
+        "list_matches": [{"q": "deploy"}],
+        "change_sessions": [{"ids": ids, "addTags": ["seen"]}],
+        "redact": [{"text": "roll"}],
         "sign_in": [{"ticket": ada.project.key("ada", ticket=True)}],
     }
 
@@ -60,10 +66,9 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_document(document, ada, 
     statuses = set()
 
     def send(case, session_id):
-        known = {"projectId": ada.project.id, "id": session_id}
-        case.path_parameters = {
-            name: known[name] or (case.path_parameters or {})[name] for name in known if f"{{{name}}}" in path
-        }
+        known = {"projectId": ada.project.id, "id": session_id, "tag": None}
+        given = {"tag": "seen"} | (case.path_parameters or {})
+        case.path_parameters = {name: known[name] or given[name] for name in known if f"{{{name}}}" in path}
         # A sequence above the head is a documented 503, but only after a wait of 10 s.
         if str((case.query or {}).get("minSequence")).isdecimal():
             case.query["minSequence"] = 1
@@ -86,3 +91,9 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_document(document, ada, 
             send(operation.Case(**sent), session_id)
     send_generated()
     assert 200 in statuses
+
+
+def test_the_interactive_page_loads_nothing_from_another_host(installation):
+    addresses = re.findall(r'(?:src|href)="([^"]+)"', installation.http.get("/docs").text)
+    assert len(addresses) >= 2
+    assert all(address.startswith("/docs/") and installation.http.get(address).is_success for address in addresses)

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from sqlalchemy import select
 
-from service import metrics
+from service.api import gauges
 from service.api.dependencies import stores_of
 from service.errors import Unavailable
 from service.storage import progress
@@ -34,4 +34,4 @@ async def ready(request: Request) -> dict[str, str]:
 
 @router.get("/metrics")
 async def exposition(request: Request) -> Response:
-    return Response(await metrics.exposition(stores_of(request)), media_type=CONTENT_TYPE_LATEST)
+    return Response(await gauges.exposition(stores_of(request)), media_type=CONTENT_TYPE_LATEST)

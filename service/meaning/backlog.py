@@ -61,7 +61,9 @@ _ENQUEUE = _enqueue.on_conflict_do_update(
 )
 _ADVANCE = (
     insert(watermarks)
-    .from_select(watermarks.c.keys(), select(projects.c.project, bindparam("through")).where(projects.c.project == _PROJECT))
+    .from_select(
+        watermarks.c.keys(), select(projects.c.project, bindparam("through")).where(projects.c.project == _PROJECT)
+    )
     .on_conflict_do_update(watermarks.primary_key, set_={"watermark": bindparam("through")})
 )
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeVar
 
 import orjson
-from opensearchpy import AsyncOpenSearch, JSONSerializer, exceptions
+from opensearchpy import AsyncHttpConnection, AsyncOpenSearch, AWSV4SignerAsyncAuth, JSONSerializer, exceptions
 
 from service.errors import Unavailable
 from service.settings import Settings
@@ -110,6 +110,16 @@ class _Serializer(JSONSerializer):
         return data if isinstance(data, str | bytes) else orjson.dumps(data).decode()
 
 
+def _amazon_signing(region: str) -> dict[str, Any]:
+    try:
+        from botocore.session import get_session
+    except ImportError:
+        raise Unavailable("BACKSCROLL_OPENSEARCH_AWS_REGION needs botocore. Install backscroll[aws].") from None
+    if (credentials := get_session().get_credentials()) is None:
+        raise Unavailable("BACKSCROLL_OPENSEARCH_AWS_REGION is set, and no AWS credentials were found.")
+    return {"http_auth": AWSV4SignerAsyncAuth(credentials, region), "connection_class": AsyncHttpConnection}
+
+
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Engine]:
     nodes = [url.strip() for url in settings.opensearch_url.split(",")]
@@ -121,6 +131,7 @@ async def connect(settings: Settings) -> AsyncIterator[Engine]:
         max_retries=len(nodes),  # A lone node gets a second try too: it may have closed a connection that we held.
         retry_on_status=(),
         serializer=_Serializer(),
+        **(_amazon_signing(settings.opensearch_aws_region) if settings.opensearch_aws_region else {}),
     )
     async with client:
         yield Engine(client, settings.opensearch_timeout)

@@ -1,6 +1,7 @@
 """`backscroll admin`, `status` and `migrate`."""
 
 import json
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -91,10 +92,9 @@ def test_status_shows_generation_and_lag_and_no_password(installation, ada):
     state = json.loads(as_json)
     assert (state["generation"], state["indexerRunning"]) == (installation.generation, True)
     assert state["databaseUrl"].endswith(installation.name)
-    assert state["opensearchUrl"] == installation.opensearch_url
-    assert {"id": ada.project.id, "sessions": 1, "head": 1, "watermark": 1, "lag": 0, "refused": []} in state[
-        "projects"
-    ]
+    assert state["opensearchUrl"] == re.sub(":[^:/]*@", "@", installation.opensearch_url)
+    counts = {"sessions": 1, "head": 1, "watermark": 1, "lag": 0}
+    assert {"id": ada.project.id, **counts, "retentionDays": None, "refused": []} in state["projects"]
     assert installation.generation in as_text
     assert f":{password}@" not in as_json + as_text
 

@@ -105,3 +105,13 @@ def test_session_tools_are_for_operators_until_the_project_opens_them(installati
         assert member.read(own)["capabilities"] == {"recordNote": bool(to_all)}
         assert try_note(member, own).status_code == (200 if to_all else 403)
         failure(try_note(support, own), 403)
+
+
+def test_signing_out_revokes_the_key_of_a_sign_in_link_and_no_other(installation, project, ada):
+    signed_in = installation.http.post("/api/v1/sign-ins", json={"ticket": project.key("ada", ticket=True)}).json()[
+        "key"
+    ]
+    for key, status in ((signed_in, 401), (ada.key, 200)):
+        headers = {"authorization": f"Bearer {key}"}
+        assert installation.http.delete("/api/v1/sign-ins/current", headers=headers).status_code == 200
+        assert installation.http.get("/api/v1/me", headers=headers).status_code == status

@@ -157,3 +157,7 @@ def test_storage_and_cursors_know_one_spelling(ada, way):
     first = ada.call("GET", "/sessions", params=way | {"sourceType": "study", "limit": 1}, headers=second)
     assert source_ids(first) == ["a"]
     assert ada.walk(first, **way, sourceType="scenario") == ["a", "b"]
+
+
+def test_with_meaning_off_a_search_by_meaning_says_how_to_turn_it_on(ada):
+    failure(ada.try_list(q="kelp", match="meaning"), 503, naming="BACKSCROLL_MEANING")

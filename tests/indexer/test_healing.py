@@ -2,8 +2,9 @@
 
 import pytest
 
+from mappings.index import definition
 from tests.contract.support import RETAINED_TABLES, SEARCHES, failure
-from tests.harness import eventually, session, source_ids
+from tests.harness import eventually, session, source_ids, sql
 from tests.indexer.support import LONG, drift, engine, indexes
 
 TABLES = (*RETAINED_TABLES, "keys", "generations", "watermarks")
@@ -88,3 +89,38 @@ def test_a_search_is_right_or_a_503_until_the_index_has_healed(installation, ada
     bob.catch_up()
     assert drift(installation) == []
     eventually(lambda: len(indexes(installation)) == 1)
+
+
+def test_a_closed_index_fails_the_probe_and_the_status_and_is_opened_again(installation, ada):
+    ada.publish(session("a", "kelp"))
+    ada.catch_up()
+    generation = installation.generation
+    with installation.indexer.stopped():
+        engine(installation, "POST", f"/{indexes(installation)[0]}/_close")
+        failure(installation.http.get("/readyz"), 503)
+        assert "Search      fails" in installation.run("status").stdout
+    eventually(lambda: ada.try_list(q="kelp").status_code == 200)
+    assert installation.generation == generation
+
+
+def test_an_index_replicates_documents_whatever_the_clusters_default(installation):
+    (index,) = engine(installation, "GET", f"/{installation.generation}/_settings").values()
+    assert definition({}, shards=1, replicas=0)["settings"]["replication.type"] == "DOCUMENT"
+    assert index["settings"]["index"]["replication"]["type"] == "DOCUMENT"
+
+
+def test_a_copy_of_the_database_builds_its_own_index_and_leaves_the_originals(installation, ada):
+    ada.publish(session("a", "kelp"))
+    ada.catch_up()
+    copy, original = f"{installation.name}_copy", installation.generation
+    url = installation.database_url.replace(installation.name, copy)
+    with installation.api.stopped(), installation.indexer.stopped():
+        sql(installation.server_url, f"CREATE DATABASE {copy} TEMPLATE {installation.name}")
+    try:
+        assert installation.run("reindex", env={"BACKSCROLL_DATABASE_URL": url}).returncode == 0
+        ((copys,),) = sql(url, "SELECT generation FROM generations")
+        installation.wait_until_ready()
+        assert (installation.generation, ada.search("kelp")["total"], len(indexes(installation))) == (original, 1, 2)
+        engine(installation, "DELETE", f"/{copys}*")
+    finally:
+        sql(installation.server_url, f"DROP DATABASE {copy} WITH (FORCE)")

@@ -1,6 +1,7 @@
 """What holds while the indexer is stopped."""
 
 from contextlib import contextmanager
+from itertools import product
 
 import pytest
 
@@ -151,3 +152,23 @@ def test_a_first_page_does_not_wait_for_a_run_of_changes_to_end(installation, be
     monkeypatch.setattr(pages, "load_page", load_after_another_change)
     assert len(with_stores(installation, search).items) == 1
     assert len(waiting) > 90
+
+
+def test_no_count_value_or_match_comes_from_what_was_hidden_or_redacted_since(installation, behind):
+    project = installation.project()
+    ada, bob = project.member("ada"), project.member("bob")
+
+    def shared(name):
+        used = {"role": "tool", "name": name, "content": "kelp"}
+        return session(name, "kelp", used, readers=["bob"], tags=[name], modelId=name, metadata={"repo": name})
+
+    with indexing(installation):
+        _, hidden, redacted = ada.publish(*map(shared, ("open", "hidden", "secret")))
+        ada.catch_up()
+    ada.patch(hidden, readers=[])
+    ada.redact(redacted, text="secret")
+    for by, query in product(("tag", "model", "tool", "meta.repo"), ({}, {"q": "kelp", "scope": "all"})):
+        counts = bob.call("GET", "/session-counts", params={"by": by} | query)
+        assert (counts["total"], {group["value"] for group in counts["groups"]}) == (2, {"open", "[redacted]"})
+    for q in ("secret", "secre*", "secrte", "tag:secret", "model:secret", "tool:secret", "repo:secret"):
+        assert bob.list(q=q, scope="all")["total"] == 0

@@ -3,20 +3,21 @@
 import gzip
 import re
 import sys
-from itertools import product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mappings import analysis
-from mappings.letters import fold, fold_with_origins
+from mappings import analysis, languages
+from mappings.decoding import decode
+from mappings.letters import fold
+from mappings.tokens import FILLER, GAP, MESSAGE_START, tokenize
 
 text = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"))
 
 
 def words(written):
-    return analysis.plain_words(analysis.readable(written))
+    return analysis.words(analysis.plain_reading(decode(written)))
 
 
 @pytest.mark.parametrize(
@@ -53,38 +54,32 @@ def test_marks_that_are_spelling_are_kept(one, other):
     assert words(one) != words(other)
 
 
-def test_no_character_folds_to_one_that_parts_words_differently_in_the_engine():
-    every = "".join(chr(code) for code in range(1, sys.maxunicode + 1, 7) if not 0xD800 <= code <= 0xDFFF)
+def test_no_character_folds_to_one_that_the_engine_or_the_layout_of_tokens_gives_a_meaning():
+    every = "".join(chr(code) for code in range(1, sys.maxunicode + 1) if not 0xD800 <= code <= 0xDFFF)
 
-    assert not re.search(r"[^\S ]|[|_]", fold(every))
-
-
-def test_no_character_starts_an_escape_in_text_that_is_called_plain():
-    for character, rest in product(map(chr, range(128)), ["n", "u00e9", "41b", "[0m", "x1b[0m", "amp;"]):
-        written = f"/a{character}{rest}"
-        assert not analysis.is_plain(written.encode()) or analysis.blank_escapes(analysis.readable(written)) == written
+    assert not re.search(rf"[^\S ]|[{GAP}{FILLER}{MESSAGE_START}@]", fold(every))
 
 
 @given(text)
-def test_each_folded_character_knows_where_it_came_from(written):
-    folded, origins = fold_with_origins(written)
-    origins = range(len(written)) if origins is None else origins.tolist()
+def test_each_word_is_found_again_where_its_span_says(written):
+    found, spans = analysis.words(written), analysis.word_spans(written)
 
-    assert len(origins) == len(folded)
-    assert "".join(fold(written[origin]) for origin in dict.fromkeys(origins)) == folded
+    assert len(found) == len(spans)
+    assert all(word[:100] in fold(written[start:end]) for word, (start, end) in zip(found, spans, strict=True))
 
 
 @given(text)
-def test_previews_and_the_index_see_the_same_words(written):
-    folded = fold(written)
+def test_the_index_holds_the_words_that_a_query_and_a_preview_read(written):
+    tokens = tokenize(f"\0{written}\0", [""])
+    _, _, *content = tokens.words.split()
 
-    assert [folded[start:end] for start, end in next(analysis.word_spans(folded, ""))] == analysis.space_out(
-        folded
-    ).split()
+    assert content[: len(words(written))] == words(written)
+    assert len(tokens.stems.split()) == len(tokens.words.split())
 
 
-def test_every_word_starts_as_its_stem_says(shared):
+def test_every_word_holds_the_letters_by_which_its_stem_is_looked_for(shared):
     with gzip.open(shared / "data" / "relevance" / "qmsum" / "sessions.jsonl.gz", "rt") as lines:
-        vocabulary = {word for line in lines for word in analysis.plain_words(line)}
+        vocabulary = {word for line in lines for word in analysis.words(line)}
+    missed = {word for word in vocabulary if languages.shared_letters(languages.stems(word, word)[0]) not in word}
 
-    assert [word for word in vocabulary if not word.startswith(analysis.beginning(word))] == []
+    assert missed == set()

@@ -6,8 +6,9 @@ import string
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from service.log.blocks import PART_BYTES
 
+from mappings.letters import fold
+from service.storage.parts import PART_SIZE
 from tests.harness import session, source_ids
 
 
@@ -154,8 +155,8 @@ def test_thousands_of_rare_expansions_do_not_hide_a_match(ada, bob, q):
 
 def test_keywords_and_exclusions_reach_across_the_parts_of_a_long_session(ada):
     ada.publish(
-        session("both", "walrus", filler(3 * PART_BYTES), "narwhal"),
-        session("one", "walrus", filler(3 * PART_BYTES)),
+        session("both", "walrus", filler(3 * PART_SIZE), "narwhal"),
+        session("one", "walrus", filler(3 * PART_SIZE)),
     )
 
     assert source_ids(ada.search("walrus narwhal")) == ["both"]
@@ -177,7 +178,7 @@ def test_a_phrase_is_found_wherever_a_huge_message_is_cut(ada):
 
 
 def test_titles_have_all_of_a_huge_opening_message(ada):
-    ada.publish(session("huge", filler(3 * PART_BYTES) + " walrus", "narwhal"))
+    ada.publish(session("huge", filler(3 * PART_SIZE) + " walrus", "narwhal"))
 
     assert (ada.search("walrus", scope="titles")["total"], ada.search("narwhal", scope="titles")["total"]) == (1, 0)
 
@@ -195,7 +196,7 @@ def test_every_term_of_a_very_long_query_counts(ada):
 
 
 def test_a_very_long_query_previews_a_long_session_by_any_of_its_terms(ada):
-    ada.publish(session("long", filler(3 * PART_BYTES), "walrus"))
+    ada.publish(session("long", filler(3 * PART_SIZE), "walrus"))
     (item,) = ada.search(" ".join(f"absentlongword{number}" for number in range(40)) + " walrus")["items"]
 
     assert marked(item) == ["walrus"]
@@ -234,7 +235,7 @@ def test_the_index_and_a_later_pages_check_agree_on_what_matches(ada):
 
 
 def test_any_query_within_the_limit_gets_an_answer(ada):
-    ada.publish(session("a", "a b c 東京 \\n", filler(2 * PART_BYTES) + " a.b", title="a b"))
+    ada.publish(session("a", "a b c 東京 \\n", filler(2 * PART_SIZE) + " a.b", title="a b"))
     ada.catch_up()
     pieces = [
         '"',
@@ -292,6 +293,10 @@ def test_any_word_of_a_message_finds_its_session_and_is_highlighted(ada):
             (item,) = ada.list(q=word, scope="transcripts", match="all", chatSessionId=source_id)["items"]
             assert item["match"]["position"] == 2
             assert marked(item)
-            assert all(mark.strip() == mark != "" for mark in marked(item))
+            for mark in marked(item):  # A mark is the word, several of it in a row, or another form of it.
+                assert mark.strip() == mark
+                assert fold(mark).lstrip()[0] == fold(word)[0]
+                assert ada.call("GET", f"/sessions/{item['id']}/matches", params={"q": mark})["total"]
+            assert any(fold(word) in fold(mark) for mark in marked(item)), (word, marked(item))
 
     check()

@@ -1,4 +1,4 @@
-"""The shared matching cases: each stands for a kind of input that other tools miss."""
+"""The cases in `cases/`: each stands for a kind of input that other tools miss."""
 
 import json
 from pathlib import Path
@@ -7,15 +7,11 @@ import pytest
 
 from tests.harness import source_ids
 
-CASES = Path(__file__).resolve().parents[3] / "shared" / "cases" / "matching.jsonl"
-ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="the matching cases are not in ../shared"))
+FILES = sorted(Path(__file__).with_name("cases").glob("*.jsonl"))
+CASES = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
 
 
-@pytest.mark.parametrize(
-    "case",
-    [json.loads(line) for line in CASES.read_text().splitlines()] if CASES.exists() else [ABSENT],
-    ids=lambda case: case and case["name"],
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_a_matching_case_holds(ada, case):
     sessions = [{"chatSessionId": one.pop("id"), **one} for one in case["sessions"]]
     ada.call("POST", "/publications", content=json.dumps({"sessions": sessions}))

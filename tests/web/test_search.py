@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness import session
@@ -37,14 +38,111 @@ def test_results_follow_the_typing_and_say_how_they_matched(page, ada):
     expect(page.locator("#total")).to_have_text("1 session")
 
     page.get_by_role("searchbox").fill("sourdoguh")
-    expect(page.locator("#notices")).to_contain_text("typos were allowed")
+    expect(page.locator("#notices")).to_contain_text("“sourdough” for “sourdoguh”")
     page.locator(".result").click()
     expect(page.locator(".target mark")).to_have_text("sourdough")
 
     page.get_by_role("searchbox").fill("sourdough migration")
-    expect(page.locator("#notices")).to_contain_text("any of these words")
+    expect(page.locator("#notices")).to_contain_text("None has them all")
+
+
+def test_requiring_all_words_applies_to_one_search(page, ada):
+    retain(ada, "the parcel was lost", title="Both")
+    retain(ada, "a parcel", title="One")
+    sign_in(page, ada.key, "/?q=why+is+my+parcel+lost")
+    page.get_by_role("searchbox").fill("the parcel was lost")
+    expect(page.locator("#notices")).to_contain_text("1 has them all")
     page.get_by_role("button", name="Require all words").click()
-    expect(page.get_by_role("heading", name="No sessions match")).to_be_visible()
+    expect(titles(page)).to_have_text(["Both"])
+    page.get_by_role("searchbox").fill("where has my parcel gone")
+    expect(titles(page)).to_have_count(2)
+
+
+def test_a_chinese_question_gets_the_apis_answer(page, ada):
+    ada.publish(
+        session("exact", "周杰伦的专辑"), session("near", "周杰伦的歌"), session("longer", "周杰伦的专辑们很多很多")
+    )
+    expected = [item["firstMessagePreview"] for item in ada.search("周杰伦的专辑", scope="all")["items"]]
+    sign_in(page, ada.key)
+    page.get_by_role("searchbox").fill("周杰伦的专辑")
+    expect(page.locator("#notices")).to_contain_text("some of the words")
+    expect(titles(page)).to_have_text(expected)
+
+
+def test_enter_and_the_logo_search_afresh(page, ada):
+    retain(ada, "hello")
+    sign_in(page, ada.key, "/?q=walrus")
+    expect(page.locator("#total")).to_have_text("0 sessions")
+    retain(ada, "a walrus")
+    page.get_by_role("searchbox").press("Enter")
+    expect(titles(page)).to_have_text(["a walrus"])
+    for count in (2, 3):
+        page.get_by_label("Backscroll home").click()
+        expect(titles(page)).to_have_count(count)
+        retain(ada, "more")
+
+
+def test_a_reload_and_the_back_button_return_to_the_same_row(page, ada):
+    invoices(ada, 330)
+    sign_in(page, ada.key, "/?q=invoice")
+    for shown in range(25, 325, 25):
+        expect(titles(page)).to_have_count(shown)
+        scroll_to_end(page)
+    row = page.locator(f'.result[data-id="{page.locator(".result").nth(298).get_attribute("data-id")}"]')
+    expect(row).to_be_in_viewport()
+    page.wait_for_function("() => history.state.results?.index > 280")
+    page.reload()
+    expect(row).to_be_in_viewport()
+    page.get_by_label("Status", exact=True).select_option(label="Archived")
+    expect(titles(page)).to_have_count(0)
+    page.go_back()
+    expect(row).to_be_in_viewport()
+
+
+def test_a_hanging_server_is_reported_and_its_last_total_withdrawn(page, ada):
+    retain(ada, "parcel")
+    sign_in(page, ada.key, "/?q=parcel")
+    expect(page.locator("#total")).to_have_text("1 session")
+    page.route("**/sessions?*", lambda route: None)
+    page.get_by_role("searchbox").fill("walrus")
+    expect(page.locator("#total")).to_have_text("Searching…")
+    expect(page.get_by_text("The server is slow to answer")).to_be_visible()
+
+
+def test_counts_and_the_chart_are_filters_and_the_box_completes_values(page, ada):
+    for title, model, day in (("First", "gpt-4o", 1), ("Second", "haiku", 2), ("Third", "haiku", 2)):
+        retain(ada, "parcel", title=title, modelId=model, startedAt=f"2026-03-0{day}T12:00:00Z")
+    sign_in(page, ada.key, "/?q=parcel")
+    page.get_by_role("button", name="haiku 2").click()
+    expect(titles(page)).to_have_text(["Second", "Third"])
+    page.get_by_role("button", name="Clear filters").click()
+    page.get_by_role("button", name="Mar 1, 2026: 1 session").click()
+    expect(titles(page)).to_have_text(["First"])
+
+    page.get_by_label("Backscroll home").click()
+    page.get_by_role("searchbox").press_sequentially("mod")
+    page.get_by_role("option", name="model:").click()
+    page.get_by_role("option", name="model:gpt-4o").click()
+    expect(titles(page)).to_have_text(["First"])
+
+
+def test_an_empty_project_says_how_to_bring_conversations_in(page, ada):
+    sign_in(page, ada.key)
+    expect(page.locator(".welcome")).to_contain_text("backscroll import")
+    retain(ada, "hello")
+    expect(titles(page)).to_have_text(["hello"])
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 640), (640, 320)])
+def test_a_phone_has_room_for_results_with_the_filters_open(page, ada, width, height):
+    retain(ada, "parcel", modelId="m" * 200)
+    page.set_viewport_size({"width": width, "height": height})
+    sign_in(page, ada.key, "/?q=parcel")
+    page.get_by_role("button", name="Filters").click()
+    assert page.locator("#scroller").bounding_box()["height"] > 200
+    page.locator(".result").click()
+    expect(page.get_by_role("button", name="Delete")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_a_slow_answer_never_replaces_a_newer_one(page, ada):
@@ -74,7 +172,7 @@ def test_each_filter_narrows_the_results_and_lives_in_the_address(page, ada):
         expect(titles(page)).to_have_count(3)
 
     for label, option, expected in [
-        ("Search in", "In titles", "Asked"),
+        ("Search in", "Titles", "Asked"),
         ("Role", "User", "Asked"),
         ("Source", "Eval", "Evaluated"),
         ("Status", "Archived", "Shelved"),
@@ -84,18 +182,17 @@ def test_each_filter_narrows_the_results_and_lives_in_the_address(page, ada):
         check(expected)
 
     page.get_by_label("Started", exact=True).select_option(label="Between dates")
-    page.get_by_label("Started from").fill("2020-03-14")
-    page.get_by_label("Through").fill("2020-03-16")
+    page.get_by_label("From", exact=True).fill("2020-03-14")
+    page.get_by_label("Through", exact=True).fill("2020-03-16")
     expect(page).to_have_url(re.compile("to=2020-03-16"))
     page.reload()
-    expect(page.get_by_label("Started from")).to_have_value("2020-03-14")
+    expect(page.get_by_label("From", exact=True)).to_have_value("2020-03-14")
     check("Asked")
 
-    page.get_by_role("button", name="More").click()
-    page.get_by_label("Without the words").fill("hello")
+    page.get_by_label("Without", exact=True).fill("hello")
     check("Asked")
     page.go_back()
-    expect(page.get_by_label("Without the words")).to_have_value("hello")
+    expect(page.get_by_label("Without", exact=True)).to_have_value("hello")
     expect(titles(page)).to_have_text(["Asked"])
 
 
@@ -148,7 +245,7 @@ def test_the_keyboard_alone_searches_opens_notes_and_returns(page, ada):
     expect(page.locator("#session h2")).to_have_text("Older")
     expect(page.get_by_label("Messages", exact=True)).to_be_focused()
     press("n")
-    expect(page.locator("mark.current")).to_have_count(1)
+    expect(page.locator(".stepper output")).to_have_text("2 of 2")
     press("k")
     expect(page.locator("#session h2")).to_have_text("Newer")
     expect(page.get_by_label("Messages", exact=True)).to_be_focused()
