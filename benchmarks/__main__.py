@@ -1,6 +1,6 @@
 """Measures Backscroll and prints Markdown. See docs/benchmarks.md.
 
-`imports` and `web` are programs of their own, with their own options: `python -m benchmarks imports --help`.
+`imports` is a program of its own, with its own options: `python -m benchmarks imports --help`.
 """
 
 import argparse
@@ -16,10 +16,21 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import environment, ours, report
 from benchmarks.bench import Bench
-from benchmarks.measures import commands, first_pages, largest, loading, paging, previews, reading, writing
+from benchmarks.corpus import CORPORA
+from benchmarks.measures import (
+    commands,
+    features,
+    first_pages,
+    largest,
+    loading,
+    neighbours,
+    paging,
+    reading,
+    web,
+    writing,
+)
 from benchmarks.peers.service import PEERS
 
-PROGRAMS = ("imports", "web")
 # In the order they run: those that write come last, since they leave the index with other segments.
 MEASUREMENTS = {
     "load": loading.load,
@@ -27,7 +38,10 @@ MEASUREMENTS = {
     "clients": first_pages.throughput,
     "pages": paging.later_pages,
     "feed": paging.feed,
-    "previews": previews.previews,
+    "operators": features.operators,
+    "counts": features.counts,
+    "meaning": features.meaning,
+    "web": web.typing,
     "mcp": reading.mcp,
     "cli": commands.search,
     "export": commands.export,
@@ -37,12 +51,15 @@ MEASUREMENTS = {
     "publish": writing.publish_steadily,
     "append": writing.append,
     "changes": writing.changes,
-    "reindex": loading.reindex,
+    "spans": writing.spans,
+    "neighbours": neighbours.neighbours,
+    "expiry": neighbours.expiry,
+    "maintenance": loading.maintenance,
 }
 
 
 def parse() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:<10} {str(run.__doc__).splitlines()[0]}" for name, run in MEASUREMENTS.items())
+    listing = "\n".join(f"  {name:<11} {str(run.__doc__).splitlines()[0]}" for name, run in MEASUREMENTS.items())
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
@@ -52,6 +69,9 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("measurements", nargs="*", metavar="MEASUREMENT", help="all of them unless some are named")
     add("--corpus", choices=["chat", "agent"], default="chat")
+    add("--corpora", type=Path, default=CORPORA, metavar="DIR", help="the real conversations to draw from")
+    add("--baseline", type=Path, metavar="PYTHON", help="also measure the Backscroll that this interpreter has")
+    add("--meaning", action="store_true", help="embed the corpus first, as an installation does by default")
     add("--sessions", type=positive, default=10_000, metavar="N", help="the size of the corpus (10,000)")
     add("--seed", type=int, default=random.randrange(10**6), help="draws the queries (a new one each run)")
     add("--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="all unless named; none if left empty")
@@ -61,7 +81,13 @@ def parse() -> argparse.Namespace:
     add("--load-budget", type=positive, default=600, metavar="S", help="a slow peer not loaded by then is left out")
     add("--workers", type=positive, default=1, metavar="N", help="of the API, and of the peers' service (1)")
     add("--keep", type=Path, metavar="DIR", help="keep the corpus and the loaded systems for later runs")
-    add("--reload", nargs="+", choices=[ours.NAME, *PEERS], default=[], help="load these again although they are kept")
+    add(
+        "--reload",
+        nargs="+",
+        choices=[ours.NAME, ours.BASELINE, *PEERS],
+        default=[],
+        help="load these again although they are kept",
+    )
     add("--drop", action="store_true", help="at the end, drop this corpus's kept databases and indexes")
     options = parser.parse_args()
     if unknown := set(options.measurements) - MEASUREMENTS.keys():
@@ -91,7 +117,7 @@ def measure(bench: Bench, name: str) -> bool:
 
 
 def main() -> None:
-    if len(sys.argv) > 1 and sys.argv[1] in PROGRAMS:
+    if len(sys.argv) > 1 and sys.argv[1] == "imports":
         runpy.run_module(f"benchmarks.{sys.argv.pop(1)}", run_name="__main__")
         return
     options = parse()

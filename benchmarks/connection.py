@@ -6,7 +6,7 @@ import time
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode, urlsplit
 
-import msgspec
+import orjson
 
 IDLE_SECONDS = 30
 TIMEOUT_SECONDS = 300
@@ -24,7 +24,7 @@ class Answer(NamedTuple):
         return self
 
     def json(self) -> Any:
-        return msgspec.json.decode(self.checked().body)
+        return orjson.loads(self.checked().body)
 
 
 class Connection:
@@ -40,7 +40,7 @@ class Connection:
 
     def request(self, method: str, path: str, body: object = None) -> Answer:
         """The time runs from the first byte sent to the last one received."""
-        content = b"" if body is None else msgspec.json.encode(body)
+        content = b"" if body is None else orjson.dumps(body)
         message = (
             f"{method} {self._url.path}{path} HTTP/1.1\r\nhost: {self._url.netloc}\r\n"
             f"authorization: Bearer {self._key}\r\naccept: application/json, text/event-stream\r\n"

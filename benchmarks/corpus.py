@@ -1,32 +1,42 @@
 """The generated sessions that every system is loaded with, and who may read them."""
 
-import subprocess
-import sys
+import gzip
+import random
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-import msgspec
+import orjson
+from pydantic import TypeAdapter
 
-GENERATOR = Path(__file__).resolve().parents[2] / "shared/tools/make_corpus.py"
+CORPORA = Path(__file__).resolve().parents[2] / "shared/data/corpora"
 OWNER, READER = "ada", "bob"
 MEMBERS = {OWNER: "reads everything", READER: "reads 1%"}
 BATCH_BYTES = 4 * 1024 * 1024
 
+SHARES = {
+    "chat": {"sgd": 88, "realpersonachat-ja": 8, "tau-airline": 2, "kdconv-zh": 1, "aider-swebench": 1},
+    "agent": {"aider-swebench": 1},
+}
+CUSTOMERS, MODELS = 500, 7
+_YEAR = range(1_767_225_600_000, 1_798_761_600_000)
 
-class Message(msgspec.Struct, gc=False, omit_defaults=True):
+
+@dataclass(slots=True)
+class Message:
     role: str
     content: str
     name: str | None = None
 
 
-class Session(msgspec.Struct, rename="camel", gc=False):
+@dataclass(slots=True)
+class Session:
     id: str
-    started_at: datetime
+    startedAt: int
+    modelId: str
     messages: list[Message]
-    readers: list[str] = []
+    readers: list[str] = field(default_factory=list)
 
     @property
     def number(self) -> int:
@@ -37,7 +47,7 @@ class Session(msgspec.Struct, rename="camel", gc=False):
         return [OWNER, *self.readers]
 
 
-_DECODER = msgspec.json.Decoder(Session)
+_SESSION = TypeAdapter(Session)
 
 
 @dataclass(frozen=True)
@@ -46,16 +56,29 @@ class Corpus:
     size: int
     path: Path
 
-    def generate(self) -> None:
-        """All sessions are private to the owner, and every hundredth names the reader."""
-        draft = self.path.with_suffix(".draft")
-        command = [sys.executable, str(GENERATOR), self.kind, str(self.size)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as generator, draft.open("wb") as file:
-            assert generator.stdout
-            for number, line in enumerate(generator.stdout):
-                file.write(line if number % 100 else b'{"readers": ["%s"], %s' % (READER.encode(), line[1:]))
-        if generator.returncode:
-            sys.exit(f"Could not generate the corpus with {GENERATOR}.")
+    def generate(self, corpora: Path) -> None:
+        """Draw real conversations. They repeat, so each also gets a word such as `ref977`, for a long tail."""
+        rng, shares, draft = random.Random(1), SHARES[self.kind], self.path.with_suffix(".draft")
+        real = {name: _conversations(corpora / f"{name}.jsonl.gz") for name in shares}
+        with draft.open("wb") as file:
+            for number, name in enumerate(rng.choices(list(shares), list(shares.values()), k=self.size)):
+                # An agent's log is several real ones in a row, of 50 KB to 5 MB in all.
+                size = min(50_000 * rng.paretovariate(0.8), 5e6) if self.kind == "agent" else 1
+                messages: list[dict[str, str]] = []
+                while size > 0:
+                    messages += (drawn := rng.choice(real[name]))
+                    size -= sum(len(message["content"]) for message in drawn)
+                at, reference = rng.randrange(len(messages)), int(rng.paretovariate(0.3)) % 10**6
+                messages[at] = messages[at] | {"content": f"{messages[at]['content']} ref{reference}"}
+                described = {
+                    "id": f"{self.kind}-{number}",
+                    "startedAt": rng.choice(_YEAR),
+                    "modelId": f"model-{number % MODELS}",
+                    "metadata": {"customer": f"c{rng.randrange(CUSTOMERS)}", "region": rng.choice(["eu", "us"])},
+                    "tags": ["even"] * (number % 2 == 0),
+                    "readers": [READER] * (number % 100 == 0),
+                }
+                file.write(orjson.dumps(described | {"messages": messages}) + b"\n")
         draft.rename(self.path)
 
     def sessions(self) -> Iterator[Session]:
@@ -64,9 +87,14 @@ class Corpus:
     def batches(self) -> Iterator[list[Session]]:
         with self.path.open("rb") as file:
             while lines := file.readlines(BATCH_BYTES):
-                yield [_DECODER.decode(line) for line in lines]
+                yield list(map(_SESSION.validate_json, lines))
 
     def messages(self, count: int) -> list[Message]:
         """The first messages, repeated if there are too few."""
         found = list(islice((message for session in self.sessions() for message in session.messages), count))
         return [found[index % len(found)] for index in range(count)]
+
+
+def _conversations(file: Path) -> list[list[dict[str, str]]]:
+    with gzip.open(file) as lines:
+        return [orjson.loads(line)["messages"] for line in lines]

@@ -14,7 +14,7 @@ from benchmarks import report
 from benchmarks.bench import Bench
 from tests import harness
 
-PACKAGES = ("starlette", "fastapi", "uvicorn", "uvloop", "asyncpg", "aiohttp", "msgspec", "mcp")
+PACKAGES = ("fastapi", "pydantic", "sqlalchemy", "psycopg", "opensearch-py", "uvicorn", "mcp")
 
 
 def describe(bench: Bench) -> None:

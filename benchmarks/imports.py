@@ -141,6 +141,50 @@ def sharegpt(id: str, turns: list[Turn]) -> Iterator[Record]:
     yield {"id": id, "conversations": [{"from": "human" if r == "user" else "gpt", "value": v} for r, v in turns]}
 
 
+def gemini(id: str, turns: list[Turn]) -> Iterator[Record]:
+    yield {"sessionId": id, "projectHash": id, "startTime": _iso(0)}
+    for i, (role, text) in enumerate(turns):
+        yield {"id": str(i), "type": "user" if role == "user" else "gemini", "content": text, "timestamp": _iso(i)}
+
+
+def copilot(id: str, turns: list[Turn]) -> Iterator[Record]:
+    yield {"type": "session.start", "timestamp": _iso(0), "data": {"sessionId": id}}
+    yield from (
+        {"type": f"{r}.message", "timestamp": _iso(i), "data": {"content": t}} for i, (r, t) in enumerate(turns)
+    )
+
+
+def cursor(id: str, turns: list[Turn]) -> Iterator[Record]:
+    return ({"sessionId": id, "role": r, "message": {"content": [{"type": "text", "text": t}]}} for r, t in turns)
+
+
+def opencode(id: str, turns: list[Turn]) -> Iterator[Record]:
+    times = {"created": _START * 1000, "completed": _START * 1000}
+    messages = [{"info": {"role": r, "time": times}, "parts": [{"type": "text", "text": t}]} for r, t in turns]
+    yield {"info": {"id": id, "projectID": id, "time": times}, "messages": messages}
+
+
+def open_webui(id: str, turns: list[Turn]) -> Iterator[Record]:
+    tree = {
+        str(i): {"parentId": str(i - 1), "role": r, "content": t, "timestamp": _START + i}
+        for i, (r, t) in enumerate(turns)
+    }
+    yield {"id": id, "chat": {"history": {"messages": tree}, "messages": list(tree.values())}}
+
+
+def librechat(id: str, turns: list[Turn]) -> Iterator[Record]:
+    said = [{"messageId": str(i), "isCreatedByUser": r == "user", "text": t} for i, (r, t) in enumerate(turns)]
+    yield {"conversationId": id, "messages": said}
+
+
+def as_aider(path: Path, records: Iterable[Record]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for record in records:
+            file.write("\n# aider chat started at 2026-03-01 12:00:00\n")
+            for one in record["messages"]:
+                file.write(f"\n#### {one['content']}  \n" if one["role"] == "user" else f"\n{one['content']}\n")
+
+
 def table(id: str, turns: list[Turn]) -> Iterator[Record]:
     return ({"session": id, "role": r, "content": text, "time": _iso(i)} for i, (r, text) in enumerate(turns))
 
@@ -169,7 +213,12 @@ def as_files(path: Path, records: Iterable[Record]) -> None:
     sessions: dict[str, list[Record]] = {}
     id = ""
     for record in records:
-        id = record.get("sessionId") or record["payload"].get("id") or id
+        id = (
+            record.get("sessionId")
+            or record.get("payload", {}).get("id")
+            or record.get("data", {}).get("sessionId")
+            or id
+        )
         sessions.setdefault(id, []).append(record)
     for id, lines in sessions.items():
         as_lines(path / f"{id}.jsonl", lines)
@@ -207,6 +256,13 @@ CASES = [
     Case("claude-ai", claude_ai, as_array, text=TEXT_MEGABYTES),
     Case("claude-code", claude_code, as_files, text=TEXT_MEGABYTES),
     Case("codex", codex, as_files, text=TEXT_MEGABYTES),
+    Case("gemini-cli", gemini, as_files, text=TEXT_MEGABYTES),
+    Case("copilot-cli", copilot, as_files, text=TEXT_MEGABYTES),
+    Case("cursor", cursor, as_files, text=TEXT_MEGABYTES),
+    Case("opencode", opencode, as_lines, text=TEXT_MEGABYTES),
+    Case("aider", native, as_aider, text=TEXT_MEGABYTES),
+    Case("open-webui", open_webui, as_array, text=TEXT_MEGABYTES),
+    Case("librechat", librechat, as_lines, text=TEXT_MEGABYTES),
     Case("openai", openai, as_lines, text=TEXT_MEGABYTES),
     Case("anthropic", anthropic, as_lines, text=TEXT_MEGABYTES),
     Case("sharegpt", sharegpt, as_array, text=TEXT_MEGABYTES),

@@ -29,9 +29,9 @@ def _own_peak(pid: int) -> float:
     return int(peak[1]) * 1024 / 1e6 if peak else 0  # A process that has ended has none.
 
 
-def run_backscroll(env: Mapping[str, str], *arguments: object) -> Cost:
+def run_backscroll(env: Mapping[str, str], *arguments: object, python: str = sys.executable) -> Cost:
     """Run a `backscroll` command to its end."""
-    command = [sys.executable, "-m", "backscroll", *map(str, arguments)]
+    command = [python, "-P", "-m", "backscroll", *map(str, arguments)]
     started, peak = time.perf_counter(), 0.0
     with TemporaryFile("w+") as errors:
         with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=errors) as process:

@@ -1,19 +1,23 @@
 """Backscroll, loaded with a corpus."""
 
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
+
+import orjson
 
 from benchmarks.connection import Answer, Connection
 from benchmarks.corpus import MEMBERS, OWNER, Corpus, Message
 from benchmarks.kept import Kept
 from benchmarks.memory import run_backscroll
 from benchmarks.report import progress
-from service import admin, migrations
+from service.access import admin
 from tests import harness
 
-NAME = "backscroll"
+NAME, BASELINE = "backscroll", "baseline"
 
 
 class Project:
@@ -21,7 +25,7 @@ class Project:
 
     def __init__(self, project: harness.Project) -> None:
         self.id, self.url = project.id, project.url
-        self.keys = {member: project.key(member, operator=True) for member in MEMBERS}
+        self.keys = {member: _key(project, member) for member in MEMBERS}
         self.env = project.installation.env | {"BACKSCROLL_URL": self.url, "BACKSCROLL_KEY": self.keys[OWNER]}
 
     def connect(self, member: str = OWNER) -> Connection:
@@ -36,6 +40,12 @@ class Project:
         return str(published["sessions"][0]["id"])
 
 
+def _key(project: harness.Project, member: str) -> str:
+    made = project.installation.run("admin", "key", "--project", project.id, "--member", member, "--operator")
+    made.check_returncode()
+    return str(made.stdout.strip())
+
+
 def search(connection: Connection, q: str, **parameters: object) -> Answer:
     return connection.get("/sessions", q=q, scope="transcripts", **parameters)
 
@@ -46,20 +56,24 @@ def publish(connection: Connection, source_id: str, position: int, messages: lis
 
 
 class Backscroll(harness.Installation):
-    """An installation whose database and index outlive its processes."""
+    """An installation whose database and index outlive its processes. As the baseline, another version's `python` runs it."""
 
-    def __init__(self, kept: Kept, opensearch_url: str, corpus: Corpus, workers: int) -> None:
-        self.kept, self.corpus = kept, corpus
-        database_url = urlsplit(kept.server_url)._replace(path=f"/{kept.name}").geturl()
-        settings = {"database_url": database_url, "index_prefix": kept.name}
-        super().__init__(kept.server_url, opensearch_url, kept.folder, workers, **settings)
-        self.name, self.database_url = kept.name, database_url
+    def __init__(self, system: str, kept: Kept, opensearch_url: str, corpus: Corpus, options: Namespace) -> None:
+        self.system, self.kept, self.corpus = system, kept, corpus
+        name = f"{kept.name}_{system}"
+        database_url = urlsplit(kept.server_url)._replace(path=f"/{name}").geturl()
+        settings = {"database_url": database_url, "index_prefix": name, "meaning": options.meaning, "otel_wait": 15}
+        self.python = str(options.baseline) if system == BASELINE else self.python
+        super().__init__(kept.server_url, opensearch_url, kept.folder / system, options.workers, **settings)
+        self.name, self.database_url = name, database_url
+        self.env.pop("PYTHONPATH", None)
+        self.folder.mkdir(exist_ok=True)
 
     def __enter__(self) -> Self:
-        if not (loaded := NAME in self.kept.loads and self.kept.has_database(self.name)):
+        if not (loaded := self.system in self.kept.loads and self.kept.has_database(self.name)):
             self.drop()
             harness.sql(self.server_url, f"CREATE DATABASE {self.name}")
-        harness.run_async(migrations.migrate(self.settings))
+        self.run("migrate").check_returncode()
         try:
             self.api.start()
             self.indexer.start()
@@ -68,21 +82,29 @@ class Backscroll(harness.Installation):
             harness.eventually(lambda: self.http.get("/readyz").status_code == 200, 3600)
             self.loaded = Project(harness.Project(self, "benchmark"))
             if not loaded:
-                progress("Loading backscroll")
-                arguments = ("import", "--visibility", "file", self.corpus.path)
-                self.kept.remember(NAME, run_backscroll(self.loaded.env, *arguments))
+                progress(f"Loading {self.system}")
+                arguments = ("import", "--visibility", "file", self._file())
+                self.kept.remember(self.system, run_backscroll(self.loaded.env, *arguments, python=self.python))
                 self.sql("VACUUM ANALYZE")
         except BaseException:
             self.__exit__()
             raise
         return self
 
+    def _file(self) -> Path:
+        """A baseline may be too old to know tags and metadata."""
+        if self.system == NAME:
+            return self.corpus.path
+        with (plain := self.folder / "corpus.jsonl").open("wb") as file:
+            file.writelines(orjson.dumps(session) + b"\n" for session in self.corpus.sessions())
+        return plain
+
     def __exit__(self, *error: object) -> None:
         self.api.stop()
         self.indexer.stop()
 
     def drop(self) -> None:
-        self.kept.forget(NAME)
+        self.kept.forget(self.system)
         self.engine.delete(f"/{self.name}-*")
         self.kept.drop_database(self.name)
 

@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
-from service.search.small_words import SMALL_WORDS
-
 from benchmarks.corpus import Corpus
+from service.search.terms import SMALL_WORDS
 
-# Frequencies are shares of stretches, each about as long as a chat, since a long agent log holds nearly every word.
-STRETCH_MESSAGES = 30
-STRETCHES = 4_000
-STRETCHES_FOR_ERRORS = 40_000  # Few chats hold one.
+# Frequencies are shares of windows, each about as long as a chat, since a long agent log holds nearly every word.
+WINDOW_MESSAGES = 30
+WINDOWS = 4_000
+WINDOWS_FOR_ERRORS = 40_000  # Few chats hold one.
 BANDS = {"rare": (0, 0.001), "middling": (0.005, 0.03), "common": (0.1, 1)}
 
 # Words that stand alone, since the peers do not look inside paths and dotted names.
@@ -54,16 +53,16 @@ class Queries:
 def draw_pools(corpus: Corpus, seed: int) -> dict[str, list[str]]:
     """Every query of each class, in the seed's order. A class is empty if the corpus has no text for it."""
     rng = random.Random(seed)
-    pools = _pools(list(islice(_stretches(corpus), STRETCHES)), rng)
-    with_errors = (text for text in islice(_stretches(corpus), STRETCHES_FOR_ERRORS) if "Error: " in text)
+    pools = _pools(list(islice(_windows(corpus), WINDOWS)), rng)
+    with_errors = (text for text in islice(_windows(corpus), WINDOWS_FOR_ERRORS) if "Error: " in text)
     pools["error"] = {error.strip() for text in with_errors for error in _ERROR.findall(text)}
     return {kind: rng.sample(sorted(pool), len(pool)) for kind, pool in pools.items()}
 
 
-def _stretches(corpus: Corpus) -> Iterator[str]:
+def _windows(corpus: Corpus) -> Iterator[str]:
     for session in corpus.sessions():
-        for start in range(0, len(session.messages), STRETCH_MESSAGES):
-            yield "\n".join(message.content for message in session.messages[start : start + STRETCH_MESSAGES])
+        for start in range(0, len(session.messages), WINDOW_MESSAGES):
+            yield "\n".join(message.content for message in session.messages[start : start + WINDOW_MESSAGES])
 
 
 def _pools(texts: list[str], rng: random.Random) -> dict[str, set[str]]:

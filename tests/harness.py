@@ -65,13 +65,13 @@ def sql(database_url, statement, *arguments):
 class Process:
     """One of our own server commands, which can be stopped and started again."""
 
-    def __init__(self, arguments, env, log):
-        self.arguments, self.env, self.log = arguments, env, log
+    def __init__(self, arguments, env, log, python):
+        self.arguments, self.env, self.log, self.python = arguments, env, log, python
         self.running = None
 
     def start(self):
         with self.log.open("ab") as log:
-            command = [sys.executable, "-m", "backscroll", *self.arguments]
+            command = [self.python, "-P", "-m", "backscroll", *self.arguments]
             self.running = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
     def stop(self):
@@ -98,6 +98,8 @@ class Process:
 
 class Installation:
     """Use it as a context manager. Keyword arguments are further settings, such as `shards=3`."""
+
+    python = sys.executable
 
     def __init__(self, server_url, opensearch_url, folder, workers=1, **settings):
         self.server_url, self.opensearch_url, self.folder = server_url, opensearch_url, folder
@@ -143,7 +145,7 @@ class Installation:
         sql(self.server_url, f"DROP DATABASE {self.name} WITH (FORCE)")
 
     def process(self, name, *arguments, **env):
-        return Process(arguments, self.env | env, self.folder / f"{name}.log")
+        return Process(arguments, self.env | env, self.folder / f"{name}.log", self.python)
 
     def wait_until_ready(self, url=None, path="/readyz"):
         def ready():
@@ -156,7 +158,7 @@ class Installation:
 
     def run(self, *arguments, **options):
         """Run a `backscroll` command to its end."""
-        command = [sys.executable, "-m", "backscroll", *map(str, arguments)]
+        command = [self.python, "-P", "-m", "backscroll", *map(str, arguments)]
         return subprocess.run(command, env=self.env | options.pop("env", {}), capture_output=True, text=True, **options)
 
     def sql(self, statement, *arguments):

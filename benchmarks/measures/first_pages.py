@@ -76,13 +76,13 @@ def throughput(bench: Bench) -> None:
             for system, rate in rates.items()
         ]
     header = ["Member", "System", "Requests a second", "p50 / p99, ms", "Backscroll's lead"]
-    note = "All classes in equal shares. Target: 2× OpenSearch and 10× the others."
+    note = "All classes in equal shares."
     report.table(f"{CLIENTS} clients", header, rows, note)
 
 
 def _connect(bench: Bench, system: str, member: str) -> Ask:
-    if system == ours.NAME:
-        connection = bench.backscroll.loaded.connect(member)
+    if system in (ours.NAME, ours.BASELINE):
+        connection = getattr(bench, system).loaded.connect(member)
         return lambda query: ours.search(connection, query.q)
     connection = bench.peers.connect(system, member)
     return lambda query: connection.get("/sessions", kind=query.kind, q=query.text)
@@ -138,7 +138,7 @@ def _report_times(title: str, systems: list[str], by_kind: dict[str, dict[str, l
     for peer in peers:
         found += ["", _lead_where_found([(one[ours.NAME], one[peer]) for one in by_kind.values()])]
     header = ["Class", ours.NAME, *(column for peer in peers for column in (peer, "Lead"))]
-    note = "p50 / p99 in ms. The lead is the peer's time over Backscroll's. Target: 2× OpenSearch and 10× the others."
+    note = "p50 / p99 in ms. The lead is the peer's time over Backscroll's."
     report.table(title, header, [*rows, means, found], note)
 
 

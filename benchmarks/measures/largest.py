@@ -1,6 +1,6 @@
 """What the largest inputs that the limits allow cost in memory."""
 
-import msgspec
+import orjson
 
 from benchmarks import report
 from benchmarks.bench import Bench
@@ -22,7 +22,7 @@ def largest(bench: Bench) -> None:
     for name, make in SESSIONS.items():
         with backscroll.scratch() as project:
             sessions = dict(enumerate(make()))
-            path.write_bytes(b"\n".join(msgspec.json.encode({"id": n, "messages": one}) for n, one in sessions.items()))
+            path.write_bytes(b"\n".join(orjson.dumps({"id": n, "messages": one}) for n, one in sessions.items()))
             costs = [run_backscroll(project.env, "import", path), run_backscroll(project.env, "export")]
             path.unlink()
             sent = [{"chatSessionId": f"whole {number}", "messages": one} for number, one in sessions.items()]
@@ -30,4 +30,9 @@ def largest(bench: Bench) -> None:
             servers = [peak_megabytes(process.pid) for process in (backscroll.api, backscroll.indexer)]
             rows.append([name, *(f"{peak:.0f}" for peak in (*(cost.megabytes for cost in costs), *servers))])
     header = ["Input", "`import`", "`export`", "`serve`", "`indexer`"]
-    report.table("The largest inputs", header, rows, "Peak MB; for a server, since it started. Target: 300 each.")
+    report.table(
+        "The largest inputs",
+        header,
+        rows,
+        "Peak MB; for a server, since it started. Target: 300, or 1,000 for `serve`.",
+    )

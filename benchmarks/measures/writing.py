@@ -8,8 +8,9 @@ from queue import SimpleQueue
 
 from benchmarks import ours, report
 from benchmarks.bench import Bench
-from benchmarks.corpus import READER, Message
-from benchmarks.timing import interleave
+from benchmarks.corpus import OWNER, READER, Message
+from benchmarks.timing import interleave, timed
+from tests.otel import exports
 
 MESSAGES_A_SECOND = 200
 WRITERS = 10
@@ -76,7 +77,7 @@ def append(bench: Bench) -> None:
 
 
 def changes(bench: Bench) -> None:
-    """Notes, patches and deletions, on short sessions and on a 20 MB one."""
+    """Notes, patches, redactions and deletions, on short sessions and on a 20 MB one."""
     messages, numbers = bench.corpus.messages(20), count()
     with bench.backscroll.scratch() as project:
         connection = project.connect()
@@ -100,9 +101,45 @@ def changes(bench: Bench) -> None:
             "Patch, short": partial(patch, short),
             "Patch, 20 MB": partial(patch, long),
             "Delete, short": delete,
+            "Redact a message, 20 MB": lambda: call("POST", f"{long}/redactions", {"position": 1 + next(numbers)}),
+            "Scan for a text to redact, 20 MB": partial(call, "POST", f"{long}/redactions", {"text": "no such text"}),
+            "List the matches, 20 MB": partial(call, "GET", f"{long}/matches?q=walrus"),
         }
-        samples = interleave(cases, bench.options.rounds) | {"Delete, 20 MB": [call("DELETE", long)]}
-    report.latencies("Notes, patches and deletions", samples, compared=False)
+        samples = interleave(cases, bench.options.rounds // 4 + 1) | {"Delete, 20 MB": [call("DELETE", long)]}
+    report.latencies("Changes to one session", samples, compared=False)
+
+
+def spans(bench: Bench) -> None:
+    """OTLP spans a second, and a span's cost in a short and in a long conversation."""
+    texts = [one.content[:300] for one in bench.corpus.messages(5_000)]
+
+    def calls(name: str, count: int) -> list[exports.Call]:
+        """Each call repeats the last ten messages."""
+        turns = [f"{'uA'[index % 2]} {name} {index} {texts[index % len(texts)]}" for index in range(2 * count)]
+        return exports.conversation(turns, window=9, conversation=name)
+
+    def encoded(batch: list[exports.Call]) -> bytes:
+        return exports.as_protobuf(exports.requests([exports.genai_on_span(call)[0] for call in batch])[0][1])
+
+    with bench.backscroll.scratch() as project:
+        headers = {"authorization": f"Bearer {project.keys[OWNER]}", "content-type": "application/x-protobuf"}
+
+        def send(body: bytes) -> float:
+            return timed(
+                lambda: bench.backscroll.http.post("/v1/traces", content=body, headers=headers).raise_for_status()
+            )
+
+        by_turn = [
+            call for turn in zip(*(calls(f"c{number}", 10) for number in range(1_000)), strict=True) for call in turn
+        ]
+        rate = len(by_turn) / sum(map(send, [encoded(by_turn[at : at + 500]) for at in range(0, len(by_turn), 500)]))
+        short, long = calls("short", 60), calls("long", 5_060)
+        for at in range(0, 5_000, 500):
+            send(encoded(long[at : at + 500]))
+        bodies = {"Up to 60 calls before it": map(encoded, ([one] for one in short))}
+        bodies["5,000 calls before it"] = map(encoded, ([one] for one in long[5_000:]))
+        samples = interleave({name: lambda each=each: send(next(each)) for name, each in bodies.items()}, 48)
+    report.latencies("One span", samples, f"In batches of 500: {rate:,.0f} spans a second. Target: 1,000.")
 
 
 def _messages_of_size(bench: Bench, size: int) -> list[Message]:

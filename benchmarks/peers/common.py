@@ -1,33 +1,36 @@
-"""What all peers have in common."""
+"""What all peers have in common. They use the libraries that Backscroll uses, set up as it sets them up."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import aiohttp
-import asyncpg
-import msgspec
+import httpx2
+from pydantic import BaseModel
+from sqlalchemy.ext.asyncio import AsyncEngine
 
 from benchmarks.corpus import Session
+from service.settings import Settings
+from service.storage.stores import Stores
 
 PAGE = 50
 
 
-class Addresses(msgspec.Struct):
+class Addresses(BaseModel):
     database: str
-    opensearch_index: str
+    opensearch: str
+    index: str
     meilisearch: str
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(database_url=self.database, opensearch_url=self.opensearch, database_timeout=3600)
 
 
 class Clients(NamedTuple):
     addresses: Addresses
-    rows: asyncpg.Pool
-    searching: asyncpg.Pool
+    stores: Stores
+    searching: AsyncEngine
     """For full-text queries, which need a plan for their own words."""
-    http: aiohttp.ClientSession
-
-    async def post(self, url: str, body: object) -> Any:
-        async with self.http.post(url, data=msgspec.json.encode(body)) as response:
-            return msgspec.json.decode(await response.read())
+    http: httpx2.AsyncClient
 
 
 class Hit(NamedTuple):
@@ -37,19 +40,9 @@ class Hit(NamedTuple):
     preview: str | None
 
 
-class Document(msgspec.Struct, gc=False):
-    """A message, as an engine indexes it."""
-
-    id: str
-    session: int
-    position: int
-    role: str
-    audience: list[str]
-    content: str
-
-
-def documents(sessions: Iterable[Session]) -> Iterator[Document]:
+def documents(sessions: Iterable[Session]) -> Iterator[dict[str, Any]]:
+    """Each message, as an engine indexes it."""
     for session in sessions:
-        number, audience = session.number, session.audience
+        shared = {"session": session.number, "audience": session.audience, "model": session.modelId}
         for position, message in enumerate(session.messages, 1):
-            yield Document(f"{number}-{position}", number, position, message.role, audience, message.content)
+            yield shared | {"position": position, "role": message.role, "content": message.content}

@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
-import aiohttp
-import msgspec
+import httpx2
+import orjson
 
 from backscroll.stack.install import install
 from backscroll.stack.loopback import HOST, answers
@@ -30,16 +30,17 @@ class Meilisearch(Process):
 async def load(addresses: Addresses, corpus: Corpus) -> None:
     """Every batch is queued at once, so that Meilisearch can index many together."""
     headers = {"content-type": "application/json"}
-    async with aiohttp.ClientSession(addresses.meilisearch, headers=headers, raise_for_status=True) as http:
+    async with httpx2.AsyncClient(
+        base_url=addresses.meilisearch, headers=headers, timeout=None, trust_env=False
+    ) as http:
 
         async def tasks(statuses: str) -> list[object]:
-            async with http.get("/tasks", params={"statuses": statuses, "limit": 1}) as response:
-                return list((await response.json())["results"])
+            return list((await http.get("/tasks", params={"statuses": statuses, "limit": 1})).json()["results"])
 
         await http.patch("/indexes/messages/settings", json=_SETTINGS)
         for batch in corpus.batches():
-            body = msgspec.json.encode(list(documents(batch)))
-            await http.post("/indexes/messages/documents?primaryKey=id", data=body)
+            body = orjson.dumps([one | {"id": f"{one['session']}-{one['position']}"} for one in documents(batch)])
+            (await http.post("/indexes/messages/documents?primaryKey=id", content=body)).raise_for_status()
         while await tasks("enqueued,processing"):  # noqa: ASYNC110  (there is nothing to wait on but this)
             await asyncio.sleep(0.25)
         if failed := await tasks("failed"):
@@ -58,5 +59,6 @@ async def search(clients: Clients, member: str, query: Query) -> list[Hit]:
         "attributesToCrop": ["content:35"],
         "attributesToHighlight": ["content"],
     }
-    answer = await clients.post(f"{clients.addresses.meilisearch}/indexes/messages/search", body)
+    response = await clients.http.post(f"{clients.addresses.meilisearch}/indexes/messages/search", json=body)
+    answer = orjson.loads(response.raise_for_status().content)
     return [Hit(hit["session"], hit["position"], hit["role"], hit["_formatted"]["content"]) for hit in answer["hits"]]

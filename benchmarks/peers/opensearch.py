@@ -2,13 +2,13 @@
 
 import asyncio
 
-import msgspec
+import orjson
 
-from benchmarks.bulk import fill_index
 from benchmarks.corpus import Corpus, Session
 from benchmarks.peers import rows
 from benchmarks.peers.common import PAGE, Addresses, Clients, Hit, documents
 from benchmarks.queries import Query
+from service.storage import engine
 
 _FILTERS = ["cjk_width", "lowercase", "asciifolding", "cjk_bigram", "stop", "porter_stem"]
 _DEFINITION = {
@@ -23,22 +23,34 @@ _DEFINITION = {
         "properties": {
             "session": {"type": "integer", "index": False},
             "audience": {"type": "keyword", "doc_values": False},
+            "model": {"type": "keyword", "index": False},
             # With offsets in the index, the highlighter need not analyze a message again.
             "content": {"type": "text", "index_options": "offsets"},
         },
     },
 }
-_SEARCH = "_search?request_cache=false&filter_path=hits.hits._source,hits.hits.highlight"
+_IN_FLIGHT = 2
 
 
 async def load(addresses: Addresses, corpus: Corpus) -> None:
     """The COPY runs beside the bulk requests, as an import's writes run beside its indexing."""
-    indexing = fill_index(addresses.opensearch_index, _DEFINITION, map(_bulk_body, corpus.batches()))
-    await asyncio.gather(rows.copy(addresses.database, corpus), indexing)
+    bodies, index = map(_bulk_body, corpus.batches()), addresses.index
+
+    async def send() -> None:
+        for body in bodies:
+            answer = await client.bulk(body=body, index=index, filter_path="errors", request_timeout=600)
+            assert not answer["errors"]
+
+    async with engine.connect(addresses.settings) as connected:
+        client = connected.client
+        await client.indices.delete(index=index, ignore_unavailable=True)
+        await client.indices.create(index=index, body=_DEFINITION)
+        await asyncio.gather(rows.copy(addresses, corpus), *(send() for _ in range(_IN_FLIGHT)))
+        await connected.refresh(index)
 
 
 def _bulk_body(sessions: list[Session]) -> bytes:
-    return b"".join(b'{"index":{}}\n%s\n' % msgspec.json.encode(document) for document in documents(sessions))
+    return b"".join(b'{"index":{}}\n%s\n' % orjson.dumps(document) for document in documents(sessions))
 
 
 def _clause(query: Query) -> dict[str, object]:
@@ -60,12 +72,28 @@ async def search(clients: Clients, member: str, query: Query) -> list[Hit]:
         "size": PAGE,
         "track_total_hits": False,
         "_source": ["session", "position", "role"],
-        "query": {"bool": {"must": _clause(query), "filter": {"term": {"audience": member}}}},
+        "query": _readable(member, query),
         "collapse": {"field": "session"},
         "highlight": {"fields": {"content": {"fragment_size": 200, "number_of_fragments": 1}}},
     }
-    answer = await clients.post(f"{clients.addresses.opensearch_index}/{_SEARCH}", body)
+    answer = await _ask(clients, body, "hits.hits._source,hits.hits.highlight")
     return [
         Hit(**hit["_source"], preview=hit["highlight"]["content"][0] if "highlight" in hit else None)
         for hit in answer.get("hits", {}).get("hits", ())
     ]
+
+
+async def count_by_model(clients: Clients, member: str, query: Query) -> dict[str, int]:
+    by_model = {"terms": {"field": "model"}, "aggs": {"sessions": {"cardinality": {"field": "session"}}}}
+    body = {"size": 0, "track_total_hits": False, "query": _readable(member, query), "aggs": {"by": by_model}}
+    buckets = (await _ask(clients, body, "aggregations"))["aggregations"]["by"]["buckets"]
+    return {bucket["key"]: bucket["sessions"]["value"] for bucket in buckets}
+
+
+def _readable(member: str, query: Query) -> engine.Json:
+    return {"bool": {"must": _clause(query), "filter": {"term": {"audience": member}}}}
+
+
+async def _ask(clients: Clients, body: engine.Json, wanted: str) -> engine.Json:
+    search = clients.stores.engine.client.search
+    return await search(index=clients.addresses.index, body=body, request_cache=False, filter_path=wanted)

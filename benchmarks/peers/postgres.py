@@ -1,6 +1,7 @@
 """Postgres full-text search: a stored vector for each message, GIN, `ts_rank` and `ts_headline`."""
 
-import asyncpg
+import psycopg
+from sqlalchemy import text
 
 from benchmarks.corpus import Corpus
 from benchmarks.peers.common import PAGE, Addresses, Clients, Hit
@@ -26,35 +27,33 @@ _SEARCH = f"""
 SELECT session, position, role, ts_headline('english', spaced(content), {{query}}, 'MaxFragments=1, MaxWords=35')
 FROM (
     SELECT session, max(ARRAY[ts_rank(vector, {{query}}), position]) AS best FROM vectors
-    WHERE vector @@ {{query}} AND audience @> ARRAY[$2] GROUP BY session ORDER BY best DESC LIMIT {PAGE}
+    WHERE vector @@ {{query}} AND audience @> ARRAY[CAST(:member AS text)] GROUP BY session ORDER BY best DESC LIMIT {PAGE}
 ) top JOIN messages USING (session) WHERE position = best[2]::int ORDER BY best DESC
 """
-_ALL_WORDS = "plainto_tsquery('english', $1)"
+_ALL_WORDS = "plainto_tsquery('english', :q)"
 _QUERIES = {
-    "phrase": "phraseto_tsquery('english', $1)",
-    "chinese": "phraseto_tsquery('english', spaced($1))",
-    "prefix": "to_tsquery('simple', $1 || ':*')",
-    "typo": "to_tsquery('simple', $1)",
-    "question": "websearch_to_tsquery('english', replace($1, ' ', ' or '))",
+    "phrase": "phraseto_tsquery('english', :q)",
+    "chinese": "phraseto_tsquery('english', spaced(:q))",
+    "prefix": "to_tsquery('simple', :q || ':*')",
+    "typo": "to_tsquery('simple', :q)",
+    "question": "websearch_to_tsquery('english', replace(:q, ' ', ' or '))",
 }
 # The spelling correction that the manual of pg_trgm describes.
 _NEAREST_WORDS = """
-SELECT coalesce(string_agg(word, '|'), $1) FROM (
-    SELECT word FROM words WHERE word % (ts_lexize('english_stem', $1))[1]
-    ORDER BY word <-> (ts_lexize('english_stem', $1))[1] LIMIT 3
+SELECT coalesce(string_agg(word, '|'), :q) FROM (
+    SELECT word FROM words WHERE word % (ts_lexize('english_stem', :q))[1]
+    ORDER BY word <-> (ts_lexize('english_stem', :q))[1] LIMIT 3
 ) nearest
 """
 
 
 async def load(addresses: Addresses, corpus: Corpus) -> None:
-    connection = await asyncpg.connect(addresses.database)
-    try:
+    async with await psycopg.AsyncConnection.connect(addresses.database) as connection:
         await connection.execute(_INDEX)
-    finally:
-        await connection.close()
 
 
 async def search(clients: Clients, member: str, query: Query) -> list[Hit]:
-    statement = _SEARCH.format(query=_QUERIES.get(query.kind, _ALL_WORDS))
-    text = await clients.searching.fetchval(_NEAREST_WORDS, query.text) if query.kind == "typo" else query.text
-    return [Hit(*row) for row in await clients.searching.fetch(statement, text, member)]
+    statement = text(_SEARCH.format(query=_QUERIES.get(query.kind, _ALL_WORDS)))
+    async with clients.searching.connect() as connection:
+        q = await connection.scalar(text(_NEAREST_WORDS), {"q": query.text}) if query.kind == "typo" else query.text
+        return [Hit(*row) for row in await connection.execute(statement, {"q": q, "member": member})]

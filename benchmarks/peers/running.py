@@ -10,7 +10,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
-import msgspec
 
 from backscroll.stack.loopback import HOST, answers, free_port
 from backscroll.stack.process import Process
@@ -35,7 +34,7 @@ class _Service(Process):
             *("--host", HOST, "--port", str(self.port), "--loop", "uvloop", "--http", "httptools"),
             *("--no-access-log", "--no-server-header", "--timeout-keep-alive", "75"),
         ]
-        env = os.environ | {ADDRESSES_VARIABLE: msgspec.json.encode(addresses).decode()}
+        env = os.environ | {ADDRESSES_VARIABLE: addresses.model_dump_json()}
         super().__init__(f"{name}-service", command, folder, env=env, cwd=Path(__file__).parents[2])
 
     def is_ready(self) -> bool:
@@ -49,7 +48,8 @@ class Peers:
         self._meilisearch_port = free_port()
         self.addresses = Addresses(
             database=urlsplit(kept.server_url)._replace(path=f"/{self._name}").geturl(),
-            opensearch_index=f"{opensearch_url.split(',')[0]}/{self._name}",
+            opensearch=opensearch_url.split(",")[0],
+            index=self._name,
             meilisearch=f"http://{HOST}:{self._meilisearch_port}",
         )
         # A process each: one that served them all would stay warmer than Backscroll's.
@@ -79,7 +79,7 @@ class Peers:
 
     def drop(self) -> None:
         self._kept.forget(*PEERS)
-        httpx.delete(self.addresses.opensearch_index, trust_env=False, timeout=60)
+        httpx.delete(f"{self.addresses.opensearch}/{self._name}", trust_env=False, timeout=60)
         self._kept.drop_database(self._name)
 
     def _meilisearch(self) -> Meilisearch:
@@ -94,7 +94,7 @@ class Peers:
         # OpenSearch's load is the yardstick of an import: it includes the COPY, and is never cut short.
         yardstick = name == "opensearch"
         if not yardstick and not self._kept.loads.keys() & PEERS.keys():
-            asyncio.run(rows.copy(self.addresses.database, self._corpus))
+            asyncio.run(rows.copy(self.addresses, self._corpus))
         loading = asyncio.wait_for(PEERS[name].load(self.addresses, self._corpus), None if yardstick else seconds)
         try:
             self._kept.remember(name, Cost(timed(lambda: asyncio.run(loading))))
