@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
@@ -69,8 +69,9 @@ class McpEndpoint:
         _check_origin(request)
         await authenticate(request)
         async with received_body(request, DEFAULT_MAX_REQUEST_BODY_SIZE) as body:
-            # The SDK would refuse half an emoji.
-            unread = [{"type": "http.request", "body": bytes(mend_escapes(body))}]
+            mended = bytes(mend_escapes(body))  # The SDK would refuse half an emoji.
+        _check_version(request, mended)
+        unread = [{"type": "http.request", "body": mended}]
 
         async def receive_mended() -> Message:
             return unread.pop() if unread else await receive()
@@ -106,6 +107,15 @@ def _check_origin(request: Request) -> None:
         ours = urlsplit(stores_of(request).settings.public_url or "").netloc, request.headers.get("host", "")
         if origin.lower().partition("://")[2] not in {name.lower() for name in ours if name}:
             raise Forbidden("A page of another origin may not call /mcp.")
+
+
+def _check_version(request: Request, body: bytes) -> None:
+    """The SDK compares the two only if the header names a version that expects one in the body."""
+    if types.PROTOCOL_VERSION_META_KEY.rpartition("/")[2].encode() in body:
+        with suppress(ValueError, LookupError, TypeError):
+            stated = json.loads(body)["params"]["_meta"][types.PROTOCOL_VERSION_META_KEY]
+            if (sent := request.headers.get("mcp-protocol-version")) not in MODERN_PROTOCOL_VERSIONS and sent != stated:
+                raise Invalid("MCP-Protocol-Version", "it differs from the version in the request's `_meta`")
 
 
 class _Unescaping:

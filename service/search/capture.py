@@ -100,7 +100,7 @@ async def _in_session(reader: Reader, search: Search, groups: Sequence[Group], *
     ]
     if not groups and search.messages.is_narrowed:
         conditions = [holding(search, [])]
-    if len(conditions) < 2 or not search.reads_transcripts:
+    if len(conditions) < 2:
         return await _in_one_document(reader, conditions)
     of_long_sessions = reader.of_kind(fields.PART_OF, fields.LONG_HEAD_OF)
     with meanwhile(_collect_each(reader, of_long_sessions, conditions, "sessions")) as spread:

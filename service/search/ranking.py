@@ -53,7 +53,15 @@ class Ranking(NamedTuple):
 
 async def weigh(reader: Reader, plan: MatchPlan) -> Ranking:
     """Weigh terms by their rarity among the caller's documents. The engine's own statistics count everyone's."""
-    chosen = _most_telling(reader.search, plan.terms)
+    left = plan.terms
+    while True:
+        ranking = await _weigh(reader, plan, chosen := _most_telling(reader.search, left))
+        left = [term for term in left if term not in chosen]
+        if ranking.weights or not (chosen and left) or plan.required:
+            return ranking
+
+
+async def _weigh(reader: Reader, plan: MatchPlan, chosen: list[Term]) -> Ranking:
     characters = [one for term in chosen for one in terms.characters(term) if plan.optional and one not in chosen]
     counted = [*chosen, *list(dict.fromkeys(characters))[:MOST_TERMS]]
     if len(counted) < 2:

@@ -1,7 +1,6 @@
 """Counting, changing, exporting and redacting from the command line."""
 
 import json
-import signal
 
 import pytest
 
@@ -90,7 +89,7 @@ def test_following_a_search_prints_each_new_match_once(shell, client, ids):
         fail("first", 2)
         fail("second", 1)
         assert "\tsecond\t" in following.stdout.readline()
-        following.send_signal(signal.SIGINT)
+        following.terminate()
 
 
 def test_grep_prints_the_matches_with_their_neighbours(shell, client):

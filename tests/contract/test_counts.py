@@ -81,7 +81,7 @@ def test_users_keys_make_no_fields_in_the_index(installation, ada):
     [
         ({"metadata": {f"k{n}": "x" for n in range(33)}}, "32"),
         ({"metadata": {"k" * 65: "x"}}, "64"),
-        ({"metadata": {"k": "x" * 1_001}}, "1,000"),
+        ({"metadata": {"k": "x" * 1_001}}, "1000"),
         ({"tags": [f"t{n}" for n in range(51)]}, "50"),
         ({"tags": ["t" * 101]}, "100"),
     ],

@@ -9,7 +9,6 @@ from itertools import cycle, islice
 
 import psutil
 
-from backscroll.stack.folders import reachable
 from backscroll.stack.opensearch import OpenSearch
 from backscroll.stack.postgres import Postgres
 from indexer.locks import Lock
@@ -36,8 +35,8 @@ class Deployment:
     """An installation with a standby indexer, on servers of its own."""
 
     def __init__(self, stack, folder):
-        self.postgres = stack.enter_context(Postgres(stack.enter_context(reachable(folder / "postgres"))))
-        self.opensearch = stack.enter_context(OpenSearch(stack.enter_context(reachable(folder / "engine")), heap=HEAP))
+        self.postgres = stack.enter_context(Postgres(folder / "postgres"))
+        self.opensearch = stack.enter_context(OpenSearch(folder / "engine", heap=HEAP))
         self.installation = Installation(self.postgres.url, self.opensearch.url, folder / "installation")
         self.indexers = [self.installation.indexer, self.installation.process("standby", "indexer")]
         stack.enter_context(self.installation)

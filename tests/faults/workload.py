@@ -9,7 +9,9 @@ from itertools import count
 
 import httpx
 
+from service.access import admin
 from tests.faults.ledger import Ledger
+from tests.harness import eventually
 from tests.model.contract import MEMBERS, PADDING, STATUSES, WORDS, Message, Query, Session, as_read
 
 RETRY_SECONDS = 0.2
@@ -18,13 +20,14 @@ STEP_SECONDS = 0.3
 PAGE_SECONDS = 0.25
 FIRST_SESSIONS = 30
 PAGES = (2, 12)
+RETENTION_DAYS, LIFE_MILLISECONDS = 30, 3_000
 
 
 class Workload:
     """The load on one project.
 
     In a calm one sessions only grow, so that traversals outlive faults and `set_changed` is never right. In the others,
-    titles, status and access change too, and sessions are deleted.
+    titles, status and access change too, words are redacted, and sessions are deleted or expire.
     """
 
     def __init__(self, installation, report, seed, *, calm):
@@ -32,6 +35,7 @@ class Workload:
         self.ledger = Ledger(report)
         project = installation.project()
         self.members = {name: project.member(name, operator=True) for name in MEMBERS}
+        installation.admin(admin.set_retention, project.id, RETENTION_DAYS)
         self.stopping = threading.Event()
         self._numbers = count()
         chance = random.Random(seed)
@@ -46,6 +50,9 @@ class Workload:
         """Read every session back, and list every set. With no write under way, the ledger leaves no doubt."""
         for source_id, session_id in self.ledger.ids.items():
             session = self.ledger.latest(source_id)
+            if source_id.endswith("expiring"):
+                eventually(lambda: self._call(session.owner, "GET", f"/sessions/{session_id}")[0].status_code == 404)  # noqa: B023
+                self.report.count("sessions expired")
             response, _ = self._call(session.owner, "GET", f"/sessions/{session_id}", params={"limit": 200})
             self.report.count("sessions read back")
             if as_read(response) != session.as_read_by(session.owner):
@@ -86,8 +93,12 @@ class Workload:
 
     def _commit(self, session, method, path, sent):
         highest_before, write = self.ledger.highest, self.ledger.send(session)
+        if expires := session.source_id.endswith("expiring"):
+            self.ledger.send(session._replace(deleted=True))
         response, retried = self._call(session.owner, method, path, json=sent)
         answer = response.json()
+        if expires and response.status_code == 409 and answer["details"]["reason"] == "expired":
+            return
         # A deletion that committed unseen leaves nothing for its retry to find.
         if response.status_code != 200 and not (session.deleted and retried and response.status_code == 404):
             self.report.breach("lost", f"{method} {path} of {session.source_id} was refused: {response.text}")
@@ -97,21 +108,26 @@ class Workload:
         self.ledger.acknowledge(write, answer.get("note", answer).get("sequence"), highest_before)
         self.report.count("writes acknowledged")
 
-    def _publish(self, chance, member):
+    def _publish(self, chance, member, *, expiring=False):
         session = Session(
             *(f"{member}-{next(self._numbers)}", member, chance.choice((None, *WORDS)), "active"),
             *(chance.choice(("private", "project")), tuple(chance.sample(MEMBERS, chance.randint(0, 1)))),
             messages=(_message(chance),),
         )
+        if expiring:
+            at = session.activity - RETENTION_DAYS * 86_400_000 + LIFE_MILLISECONDS
+            session = session._replace(source_id=f"{session.source_id}-expiring", messages=(Message(WORDS[0], at),))
         self._commit(session, "POST", "/publications", session.publication())
 
     def _write(self, chance, member):
         own = [self.ledger.latest(source_id) for source_id in self.ledger.ids.copy() if source_id.startswith(member)]
         own = [session for session in own if not session.deleted]
-        kinds = {"publish": 3, "append": 5, "note": 1} | ({} if self.calm else {"patch": 5, "delete": 1})
+        kinds = {"publish": 3, "append": 5, "note": 1} | (
+            {} if self.calm else {"patch": 5, "delete": 1, "redact": 1, "expire": 1}
+        )
         (kind,) = chance.choices(list(kinds), kinds.values())
-        if kind == "publish" or not own:
-            self._publish(chance, member)
+        if kind in ("publish", "expire") or not own:
+            self._publish(chance, member, expiring=kind == "expire")
             return
         session = chance.choice(own)
         path = f"/sessions/{self.ledger.ids[session.source_id]}"
@@ -122,6 +138,10 @@ class Workload:
             text = f"note {len(session.notes)}"
             session = session._replace(notes=(*session.notes, (member, text)))
             self._commit(session, "POST", f"{path}/notes", {"note": text, "clientRequestId": text})
+        elif kind == "redact":
+            if held := [word for word in WORDS if session.without(word) != session]:
+                self._commit(session.without(word := chance.choice(held)), "POST", f"{path}/redactions", {"text": word})
+                self.report.count("redactions")
         elif kind == "patch":
             values = {"title": WORDS, "status": STATUSES, "visibility": ("private", "project")}
             name, options = chance.choice([*values.items(), ("readers", [(), *zip(MEMBERS)])])

@@ -57,7 +57,7 @@ def test_an_earlier_database_reads_the_same_and_is_indexed_anew(servers, tmp_pat
         assert source_ids(ada.search("tool:tides")) == ["tools"] * ("tools" in ids)
         assert contents(bob, ids["long"]) == ["kelp " + "sand " * 3400 + "reef", "the end"]
         assert (ada.search("kelp")["total"], source_ids(bob.search("kelp reef"))) == (2, ["long"])
-        failure(ada.try_list(q="kelp", scope="transcripts", cursor=then["cursor"]), 409, reason="generation_changed")
+        failure(ada.try_list(q="kelp", scope="transcripts", cursor=then["cursor"]), 400, naming="start again")
 
         ada.publish(session("short", "Where is the kelp?", "By the café 🦭", "Thanks"))
         failure(ada.try_publish(session("gone", "kelp")), 409, reason="deleted")
