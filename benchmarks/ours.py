@@ -56,7 +56,7 @@ def publish(connection: Connection, source_id: str, position: int, messages: lis
 
 
 class Backscroll(harness.Installation):
-    """An installation whose database and index outlive its processes. As the baseline, another version's `python` runs it."""
+    """An installation whose database and index outlive its processes. A baseline runs under its own `python`."""
 
     def __init__(self, system: str, kept: Kept, opensearch_url: str, corpus: Corpus, options: Namespace) -> None:
         self.system, self.kept, self.corpus = system, kept, corpus

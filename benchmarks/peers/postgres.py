@@ -27,7 +27,8 @@ _SEARCH = f"""
 SELECT session, position, role, ts_headline('english', spaced(content), {{query}}, 'MaxFragments=1, MaxWords=35')
 FROM (
     SELECT session, max(ARRAY[ts_rank(vector, {{query}}), position]) AS best FROM vectors
-    WHERE vector @@ {{query}} AND audience @> ARRAY[CAST(:member AS text)] GROUP BY session ORDER BY best DESC LIMIT {PAGE}
+    WHERE vector @@ {{query}} AND audience @> ARRAY[CAST(:member AS text)]
+    GROUP BY session ORDER BY best DESC LIMIT {PAGE}
 ) top JOIN messages USING (session) WHERE position = best[2]::int ORDER BY best DESC
 """
 _ALL_WORDS = "plainto_tsquery('english', :q)"

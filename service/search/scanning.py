@@ -3,7 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Sequence
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from pyroaring import BitMap
 from sqlalchemy import ARRAY, Integer, any_, bindparam, select, true
@@ -15,7 +16,7 @@ from service.search.loading import CEILING, PROJECT, WANTED, WANTED_PART, wanted
 from service.search.plan import MatchPlan
 from service.search.request import IS_SEARCHED, Search
 from service.search.terms import Term
-from service.storage.database import Database
+from service.storage.database import Database, Row
 from service.storage.parts import excerpt
 from service.storage.tables import messages, parts, sessions
 
@@ -30,7 +31,7 @@ _TITLES = select(sessions.c.number, sessions.c.title, sessions.c.opening_positio
     sessions.c.project == PROJECT, sessions.c.number == _NUMBERS
 )
 _PARTS = (
-    select(*parts.c["number", "position", "piece", "last_position"])
+    select(*parts.c["number", "position", "start", "length", "last_position"])
     .where(parts.c.project == PROJECT, parts.c.number == _NUMBERS, parts.c.last_position > _AFTER)
     .order_by(*parts.c["number", "position", "piece"])
 )
@@ -38,12 +39,25 @@ _text = excerpt(WANTED_PART, searched=IS_SEARCHED, through=CEILING)
 _TEXTS = select(*WANTED_PART.c["number", "position", "start", "length"], _text.c.text).select_from(
     WANTED.join(WANTED_PART, true()).join(_text, true())
 )
+_MESSAGE = (
+    select(*messages.c["name", "content"])
+    .where(messages.c.project == PROJECT, messages.c.number == bindparam("number"))
+    .where(messages.c.position == bindparam("position"), messages.c.sequence <= CEILING, IS_SEARCHED)
+)
 _SEARCHED = (
     select(*messages.c["number", "position"])
     .where(messages.c.project == PROJECT, messages.c.number == _NUMBERS, messages.c.position > _AFTER)
     .where(messages.c.sequence <= CEILING, IS_SEARCHED)
     .order_by(*messages.c["number", "position"])
 )
+
+
+class _Text(NamedTuple):
+    number: int
+    position: int
+    start: int | None
+    length: int | None
+    text: bytes
 
 
 class Holder(NamedTuple):
@@ -93,15 +107,28 @@ async def scan(
         openings[number] = opening or 0
         if title and (held := matcher.held(terms, f"\0{title}\0".encode())[0]):
             yield Holder(number, TITLE, held)
-    keys = [
-        (number, part_key(position, piece))
-        for number, position, piece, last in await db.fetch(_PARTS, values)
-        if search.reads_transcripts or position <= openings[number] <= last
+    searched = [
+        part
+        for part in await db.fetch(_PARTS, values)
+        if search.reads_transcripts or part.position <= openings[part.number] <= part.last_position
     ]
-    for batch in range(0, len(keys), PARTS_AT_ONCE):
-        wanted = values | wanted_parts(keys[batch : batch + PARTS_AT_ONCE])
-        for number, first, start, length, text in await db.fetch(_TEXTS, wanted):
-            for position, held in enumerate(matcher.held(terms, text), first):
-                if held and position > after and (search.reads_transcripts or position == openings[number]):
-                    yield Holder(number, position, held, start, length)
-            await asyncio.sleep(0)  # Other requests go on.
+    async for number, first, start, length, text in _texts(db, values, searched):
+        for position, held in enumerate(matcher.held(terms, text), first):
+            if held and position > after and (search.reads_transcripts or position == openings[number]):
+                yield Holder(number, position, held, start, length)
+        await asyncio.sleep(0)  # Other requests go on.
+
+
+async def _texts(db: Database, values: dict[str, Any], wanted: Sequence[Row]) -> AsyncIterator[_Text]:
+    """A large message is read once and cut here, because Postgres would decompress it again for each piece."""
+    for large, rows in groupby(wanted, lambda part: None if part.start is None else (part.number, part.position)):
+        group = list(rows)
+        if large is None:
+            keys = [(part.number, part_key(part.position, 0)) for part in group]
+            for batch in range(0, len(keys), PARTS_AT_ONCE):
+                for row in await db.fetch(_TEXTS, values | wanted_parts(keys[batch : batch + PARTS_AT_ONCE])):
+                    yield _Text(*row)
+        elif message := await db.fetch_one(_MESSAGE, values | {"number": large[0], "position": large[1]}):
+            for piece in group:
+                text = f"{message.name or ''}\0{message.content[piece.start : piece.start + piece.length]}\0"
+                yield _Text(*large, piece.start, piece.length, text.encode())

@@ -34,7 +34,7 @@ def test_a_search_imports_nothing_of_the_server(shell):
         (["list"], {"BACKSCROLL_KEY": "wrong"}, 4, "BACKSCROLL_KEY"),
         (["list"], {"BACKSCROLL_KEY": ""}, 4, "backscroll up"),
         (["list", "--source", "mail"], {}, 2, "mail"),
-        (["list", "--after", "soon", "--json"], {}, 2, "startedAfter"),
+        (["list", "--after", "soon", "--json"], {}, 2, "--after"),
         (["search", "x" * 9000], {}, 2, "8 KB"),
         (["show", "missing"], {}, 3, "session"),
         (["show", "../../projects"], {}, 3, "session"),

@@ -17,7 +17,7 @@ def ids(client):
         client,
         chat("a", "a refund please", "done", model_id="big", metadata={"repo": "\x1b[31mshop"}),
         chat("b", "no refund without insurance", model_id="big"),
-        chat("c", f"my card is {CARD}", model_id="small"),
+        chat("c", "I want to pay", f"my card is {CARD}", model_id="small"),
     )
 
 

@@ -125,7 +125,7 @@ def test_the_openai_sdk_under_real_instrumentation_gives_its_two_conversations(a
     assert weather[:6] == [
         "Be brief.",
         "Weather in Zürich?",
-        'weather({"city":"Zürich"})',
+        'weather({"city": "Zürich"})',
         "Sleet",
         "You said: Sleet",
         "Fail",

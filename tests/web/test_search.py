@@ -244,6 +244,7 @@ def test_the_keyboard_alone_searches_opens_notes_and_returns(page, ada):
     press("Enter")
     expect(page.locator("#session h2")).to_have_text("Older")
     expect(page.get_by_label("Messages", exact=True)).to_be_focused()
+    expect(page.locator(".stepper output")).to_have_text("1 of 2")
     press("n")
     expect(page.locator(".stepper output")).to_have_text("2 of 2")
     press("k")

@@ -13,7 +13,8 @@ from tests.web.sessions import retain
 
 def render(member, texts):
     headers = {"authorization": f"Bearer {member.key}"}
-    return member.project.installation.http.post("/web/markdown", json={"texts": texts}, headers=headers)
+    body = {"texts": [{"text": text, "prose": True} for text in texts]}
+    return member.project.installation.http.post("/web/layouts", json=body, headers=headers)
 
 
 @pytest.fixture
@@ -91,7 +92,7 @@ def test_every_document_is_served_under_the_policy(installation, path):
 
 
 def test_rendering_needs_a_key_and_bounds_its_input(ada):
-    assert ada.project.installation.http.post("/web/markdown", json={"texts": ["*a*"]}).status_code == 401
+    assert ada.project.installation.http.post("/web/layouts", json={"texts": []}).status_code == 401
     for texts, status in [
         (["a" * (TEXT_LENGTH + 1)], 400),
         (["a"] * (TEXTS_PER_REQUEST + 1), 400),
@@ -104,5 +105,5 @@ def test_rendering_needs_a_key_and_bounds_its_input(ada):
 def test_rendering_that_takes_too_long_is_given_up_and_the_next_succeeds(ada):
     # The Java lexer takes quadratic time over this.
     slow = f"```java\n{'<<a' * 10_000}\n```"
-    assert render(ada, [slow] * TEXTS_PER_REQUEST).json()["html"] == [None] * TEXTS_PER_REQUEST
-    assert render(ada, ["*a*"]).json()["html"] == ["<p><em>a</em></p>\n"]
+    assert render(ada, [slow] * TEXTS_PER_REQUEST).json() == []
+    assert '"tag":"em"' in render(ada, ["*a*"]).text

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from service import admin
+from service.access import admin
 from tests.web.browser import sign_in
 from tests.web.sessions import link, retain
 
@@ -85,3 +85,12 @@ def test_a_revoked_key_returns_to_sign_in(page, ada):
     ada.project.installation.admin(admin.revoke_key, ada.key)
     page.get_by_role("searchbox").fill("anything")
     expect(page.get_by_text("Your key no longer works")).to_be_visible()
+
+
+def test_a_sign_in_link_outlasts_an_outage(page, ada):
+    page.route("**/api/**", lambda route: route.abort())
+    page.goto(f"{ada.project.installation.url}/#key={ada.key}")
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    page.unroute("**/api/**")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_role("heading", name="No sessions yet")).to_be_visible()

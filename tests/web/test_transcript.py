@@ -76,7 +76,7 @@ def test_markdown_is_rendered_and_marks_cross_its_elements(page, ada):
     text = "## Fix\n\n```python\nimport os\nos.path.join(a)\n```"
     sign_in(page, ada.key, link(ada, retain(ada, "help", text), q="os.path.join"))
     expect(message(page, 2).get_by_role("heading")).to_have_text("Fix")
-    expect(message(page, 2).locator("pre .keyword")).to_have_text("import")
+    expect(message(page, 2).locator("pre .code-keyword")).to_have_text("import")
     assert "".join(message(page, 2).locator("mark").all_text_contents()) == "os.path.join"
     message(page, 2).get_by_label("Show the text as sent").click()
     assert message(page, 2).locator(".body").text_content() == text
