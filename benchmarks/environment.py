@@ -24,7 +24,7 @@ def describe(bench: Bench) -> None:
     commit = subprocess.run(git, cwd=Path(__file__).parent, capture_output=True, text=True).stdout.strip()
     node, *_ = bench.engine.get("/_cat/nodes?format=json&h=version,heap.max,jdk").json()
     ((postgres, buffers),) = harness.sql(
-        bench.kept.server_url, "SELECT current_setting('server_version'), current_setting('shared_buffers')"
+        bench.kept.server_url, "SELECT current_setting('server_version') AS version, current_setting('shared_buffers')"
     )
     rows = {
         "Machine": f"{processor[1] if processor else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import prod
+from types import MappingProxyType
 
 from mappings import fields
 from mappings.fields import FieldGroup
@@ -26,6 +27,7 @@ TYPO_DISCOUNT = 0.25
 
 Spellings = Mapping[Term, Mapping[tuple[str, ...], float]]
 """For a term that allows typos: spellings that the caller's sessions hold, each with its weight."""
+NO_SPELLINGS: Spellings = MappingProxyType({})
 
 
 def any_of(clauses: Sequence[Json]) -> Json:

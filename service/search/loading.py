@@ -104,7 +104,8 @@ def _page_statement(statuses: tuple[str, ...], has_text: bool, is_narrowed: bool
         return select(session, WANTED.c.number).select_from(source)
     text = excerpt(WANTED_PART, searched=IS_SEARCHED if is_narrowed else true())
     source = source.outerjoin(WANTED_PART, true()).join(text, true())
-    return select(session, text, WANTED.c.number).select_from(source)
+    # Sorted rows leave Postgres together. Sent as they are made, each few of them would wake this process.
+    return select(session, text, WANTED.c.number).select_from(source).order_by(WANTED.c.number)
 
 
 async def load_changes(db: Database, search: Search, ceiling: int, *, since: int) -> Changes:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -69,13 +69,18 @@ def held(terms: Iterable[Term], text: bytes) -> list[set[Term]]:
 
 def spellings(term: Term, texts: Iterable[bytes]) -> list[Counter[str]]:
     """Count, for each word of a fuzzy term, the spellings by which these texts match it."""
-    counts = [Counter[str]() for _ in term.words]
-    for text in texts:
-        words = tokenize(text.decode(), [""] * (text.count(b"\0") // 2)).words.split()
-        for first in _runs(_near_spellings(term, words), words):
-            for count, word in zip(counts, words[first : first + len(counts)], strict=True):
-                count[word] += 1
-    return counts
+    text = b"".join(texts).decode()
+    # The plain reading nearly always has them, and takes a third of the time.
+    plain = analysis.plain_reading(decode(text)).split("\0")
+    counts = _count_spellings(term, list(chain.from_iterable(map(analysis.words, plain))))
+    return (
+        counts if all(counts) else _count_spellings(term, tokenize(text, [""] * (text.count("\0") // 2)).words.split())
+    )
+
+
+def _count_spellings(term: Term, words: list[str]) -> list[Counter[str]]:
+    runs = list(_runs(_near_spellings(term, words), words))
+    return [Counter(words[first + offset] for first in runs) for offset in range(len(term.words))]
 
 
 def highlights(text: str, terms: Iterable[Term]) -> list[Span]:
@@ -131,6 +136,6 @@ def _near_spellings(term: Term, words: Iterable[str]) -> list[set[str]]:
 
 def _runs(choices: list[set[str]], words: list[str]) -> Iterator[int]:
     """Yield each index from which consecutive words are among consecutive choices."""
-    for first in range(len(words) - len(choices) + 1):
-        if words[first] in choices[0] and all(map(set.__contains__, choices, words[first : first + len(choices)])):
+    for first in compress(range(len(words) - len(choices) + 1), map(choices[0].__contains__, words)):
+        if all(map(set.__contains__, choices, words[first : first + len(choices)])):
             yield first

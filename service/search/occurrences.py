@@ -6,7 +6,7 @@ The matcher then judges each distinct string found there.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice, product
+from itertools import accumulate, islice
 
 import numpy as np
 import stringzilla
@@ -17,9 +17,9 @@ from mappings.decoding import decode
 from mappings.letters import fold, is_unspaced
 from mappings.memo import LONGEST_KEY, Memo
 from service.search import matcher
+from service.search.clauses import Spellings
 from service.search.terms import Term
 
-MOST_SPELLINGS = 64
 _LONGEST_OVERLAPPING_NEEDLE = 16
 
 # A sketch has a byte for each character. ASCII stands for itself, and other letters share the bytes from these two on.
@@ -37,8 +37,9 @@ Offsets = NDArray[np.intp]
 class Scan:
     """Texts, decoded and joined. Text `i` starts at `offsets[i]`."""
 
-    def __init__(self, texts: Sequence[bytes]) -> None:
-        self._texts = texts
+    def __init__(self, texts: Sequence[bytes], spellings: Spellings) -> None:
+        """A typo is found only in these `spellings`: finding others would take an analysis of all the text."""
+        self._spellings = spellings
         decoded = [decode(text.decode()) for text in texts]
         self.offsets = np.array(list(accumulate(map(len, decoded), initial=0)))
         self.decoded = "".join(decoded)
@@ -89,8 +90,7 @@ class Scan:
             else "".join(token[: languages.LONGEST_WORD] for token in lookup.tokens)
             for lookup in term.lookups
         }
-        if term.fuzzy:
-            needles.update(map("".join, islice(product(*matcher.spellings(term, self._texts)), MOST_SPELLINGS)))
+        needles.update(map("".join, self._spellings.get(term, ())))
         if not self.decoded.isascii():  # A sketch has one byte for ü or ß.
             needles |= {_UMLAUT.sub("", needle) for needle in needles}
             needles |= {needle.replace("ss", "s") for needle in needles}

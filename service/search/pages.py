@@ -86,14 +86,16 @@ class Pages:
             counting = stack.enter_context(meanwhile(self._holding_all(plan)))
             approaching = stack.enter_context(meanwhile(self._nearest_members(plan, capturing)))
             if any(term.fuzzy for term in ranking.weights):
-                ranking = ranking._replace(spellings=await spelling.find_spellings(reader, ranking))
+                if not await capturing:
+                    return None
+                ranking = await spelling.with_spellings(reader, ranking)
             order = [] if self.by_activity else await engine_order.best(reader, ranking)
             asked, near = await approaching
             if near:
                 order = nearness.blend([place for place in order if place.number in capturing.result()], near)
             # The best short sessions are nearly always members, so they are loaded while the set is still coming.
             results = None
-            if order and all(place.part == fields.FIRST_PART for place in order[:wanted]):
+            if order and not capturing.done() and all(place.part == fields.FIRST_PART for place in order[:wanted]):
                 results = await self._load(ranking, order[:wanted])
             members, with_all = await capturing, await counting
 
@@ -256,7 +258,7 @@ class Pages:
         if unlocated and self.search.reads_transcripts:
             located = await engine_order.best_among(self.reader, ranking, unlocated, len(unlocated), [fields.PART_OF])
             parts |= {place.number: place.part for place in located}
-        return Results(self.search, ranking.plan, places, await load_page(self.db, self.search, list(parts.items())))
+        return Results(self.search, ranking, places, await load_page(self.db, self.search, list(parts.items())))
 
     def _answer(self, cursor: Cursor, items: list[Item], spellings: Spellings) -> SessionPage:
         reached = self.reader.reached

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from mappings.decoding import Span
 from mappings.tokens import Excerpt
 from service.search import matcher, previews
+from service.search.clauses import NO_SPELLINGS, Spellings
 from service.search.occurrences import Offsets, Scan
 from service.search.terms import Term
 from service.wire.common import Role
@@ -46,13 +47,19 @@ class Preview(NamedTuple):
 class Passages:
     """All of a page's occurrences are scored at once, as arrays in the order of the text."""
 
-    def __init__(self, excerpts: Sequence[Excerpt], terms: Sequence[Term], whole: Term | None = None) -> None:
+    def __init__(
+        self,
+        excerpts: Sequence[Excerpt],
+        terms: Sequence[Term],
+        whole: Term | None = None,
+        spellings: Spellings = NO_SPELLINGS,
+    ) -> None:
         """`whole` is the query as one phrase."""
         self._excerpts, self._all_terms, self._whole = excerpts, terms, whole
         # Longer terms tend to be rarer, so they speak for a long query.
         longest = set(sorted(terms, key=lambda term: -min(sum(map(len, term.words)), 12))[:MOST_TERMS])
         self._terms = [term for term in dict.fromkeys(terms) if term in longest]
-        self._scan = scan = Scan([excerpt.text for excerpt in excerpts])
+        self._scan = scan = Scan([excerpt.text for excerpt in excerpts], spellings)
         self._roles = "".join(excerpt.roles for excerpt in excerpts)
         self._first_messages = list(accumulate((len(excerpt.roles) for excerpt in excerpts), initial=0))
         # Message k lies between boundaries 2k and 2k + 2, and its name ends at the one between.

@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from math import log1p
-from types import MappingProxyType
 from typing import NamedTuple
 
 from pyroaring import BitMap
 
 from mappings import fields
 from service.search import clauses, terms
-from service.search.clauses import Spellings, any_of, constant, holding
+from service.search.clauses import NO_SPELLINGS, Spellings, any_of, constant, holding
 from service.search.language import Group
 from service.search.plan import MatchPlan
 from service.search.reader import HEADS, Reader
@@ -29,6 +28,7 @@ WHOLE_TEXT_BONUS = 16
 WHOLE_TEXT_WINDOWS = 4
 ADJACENT_BONUS = 0.5
 IN_TITLE_BONUS = 2
+LEAST_SCORE = 1e-6
 CHARACTER_SHARE = 0.5
 """How much a single Chinese or Japanese character counts in a question, beside a pair of the same rarity."""
 
@@ -48,7 +48,7 @@ class Ranking(NamedTuple):
     weights: Mapping[Term, float]
     unknown: Sequence[Term] = ()
     """The terms that none of the caller's sessions holds."""
-    spellings: Spellings = MappingProxyType({})
+    spellings: Spellings = NO_SPELLINGS
 
 
 async def weigh(reader: Reader, plan: MatchPlan) -> Ranking:
@@ -93,6 +93,9 @@ async def best(reader: Reader, ranking: Ranking) -> list[Place]:
     excluded = [term for term in plan.excluded if _is_plain(term)][:4]
     query = _scoring(search, ranking, plan.required)
     query["filter"] = [reader.allowed, *_in_searched_messages(search, plan)]
+    if not ranking.weights.keys() <= {*plan.terms}:  # Single characters add to a score, and make no match.
+        held = [clauses.possibly_holding(search, term) for term in plan.terms if term in ranking.weights]
+        query["filter"].append(any_of(held) if held else {"match_none": {}})
     query["must_not"] = [holding(search.whole_session(), [(term,)]) for term in excluded]
     return await _places(reader, {"query": {"bool": query}, "size": FIRST_WINDOW})
 
@@ -102,6 +105,9 @@ async def best_among(
 ) -> list[Place]:
     """Order the best `count` of these sessions. Those in which the engine finds no term come last."""
     query = _scoring(reader.search, ranking, ())
+    # A member may hold only a spelling that the sample lacked.
+    typos = [term for term in ranking.plan.terms if term.fuzzy]
+    query["should"] += [constant(clauses.possibly_holding(reader.search, term), LEAST_SCORE) for term in typos]
     query["filter"] = [reader.among(numbers, kinds), *_in_searched_messages(reader.search, ranking.plan)]
     count = min(count, len(numbers), LARGEST_WINDOW)
     body = {"query": {"bool": query}, "size": count, "collapse": {"field": fields.NUMBER_COLUMN}}

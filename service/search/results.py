@@ -10,8 +10,7 @@ from service.meaning.passages import Passage
 from service.search import matcher, previews
 from service.search.loading import Loaded
 from service.search.passages import RANKED_AGAIN, Passages, Preview
-from service.search.plan import MatchPlan
-from service.search.ranking import WHOLE_TEXT_BONUS, Place
+from service.search.ranking import WHOLE_TEXT_BONUS, Place, Ranking
 from service.search.request import ROLES, Search
 from service.search.terms import Term
 from service.sessions.items import View, to_item
@@ -26,8 +25,8 @@ _NO_TEXT = Excerpt(b"", "", 1)
 class Results:
     """Some sessions in the engine's order, as Postgres loaded them."""
 
-    def __init__(self, search: Search, plan: MatchPlan, places: Sequence[Place], loaded: Mapping[int, Loaded]) -> None:
-        self._search, self._terms, self._loaded = search, plan.terms, loaded
+    def __init__(self, search: Search, ranking: Ranking, places: Sequence[Place], loaded: Mapping[int, Loaded]) -> None:
+        self._search, self._terms, self._loaded = search, ranking.plan.terms, loaded
         self.places = [place for place in places if place.number in loaded]
         self.missing = [place.number for place in places if place.number not in loaded]
         """Those that may not be listed to the caller, whatever the index says."""
@@ -35,8 +34,10 @@ class Results:
         self._passages = None
         cut: list[Preview | None] = []
         if search.reads_transcripts and self._terms and self.places:
-            self._passages = Passages(self.excerpts, self._terms, plan.whole)
+            self._passages = Passages(self.excerpts, self._terms, ranking.plan.whole, ranking.spellings)
             cut = self._passages.previews()
+            if not search.reads_titles:  # The engine may have chosen a part that holds only pieces of a term.
+                cut = [one or first_message(excerpt) for one, excerpt in zip(cut, self.excerpts, strict=True)]
         elif search.messages.is_narrowed:
             cut = list(map(first_message, self.excerpts))
         self.previews = dict(zip((place.number for place in self.places), cut, strict=False))

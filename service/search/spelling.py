@@ -30,7 +30,7 @@ def likely_typos(search: Search, ranking: Ranking) -> list[Term]:
     return unknown if len(unknown) <= MOST_TYPOS_IN_QUESTION else []
 
 
-async def find_spellings(reader: Reader, ranking: Ranking) -> Spellings:
+async def with_spellings(reader: Reader, ranking: Ranking) -> Ranking:
     """Weigh the spellings by which a sample of sessions match: the nearer first, and then the more frequent."""
     misspelt = {term: weight for term, weight in ranking.weights.items() if term.fuzzy}
     sampling = ranking if ranking.plan.required else Ranking(ranking.plan._replace(whole=None), misspelt)
@@ -41,7 +41,10 @@ async def find_spellings(reader: Reader, ranking: Ranking) -> Spellings:
     texts = [one.excerpt.text for one in loaded if one.excerpt]
     if reader.search.reads_titles:
         texts += [f"{one.row.title or ''}\0{one.row.opening_preview * (not one.excerpt)}\0".encode() for one in loaded]
-    return {term: found for term in misspelt if (found := _weighed(term, texts))}
+    spellings = {term: found for term in misspelt if (found := _weighed(term, texts))}
+    # A question is ordered without a word that resembles nothing.
+    weights = {term: weight for term, weight in ranking.weights.items() if not term.fuzzy or term in spellings}
+    return ranking._replace(spellings=spellings, weights=ranking.weights if ranking.plan.required else weights)
 
 
 def _weighed(term: Term, texts: Sequence[bytes]) -> dict[tuple[str, ...], float]:
