@@ -72,8 +72,6 @@ def definition(filters: Mapping[str, str], *, shards: int, replicas: int) -> dic
             "gc_deletes": "0s",
             # One search takes one thread on each shard, which leaves the others to other callers.
             "search.concurrent_segment_search.mode": "none",
-            # Each term of a query is looked up in each segment, and that is much of a small search's time.
-            "merge.policy": {"segments_per_tier": 3, "floor_segment": "64mb"},
             # By default a refresh waits up to 10 s for small segments to merge.
             "merge_on_flush.enabled": False,
             "similarity": {group.words: _similarity(*parameters) for group, parameters in _BM25.items()},

@@ -1,7 +1,6 @@
 """The application: REST and its page, MCP, OpenTelemetry, the probes and the web page."""
 
 import asyncio
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
@@ -18,6 +17,7 @@ from service.capacity import Slots
 from service.errors import Unavailable
 from service.mcp.server import McpEndpoint
 from service.meaning.encoder import encoder_for
+from service.memory import collect_seldom
 from service.otel import ingest
 from service.otel import routes as otel
 from service.search import traversals
@@ -38,7 +38,7 @@ def create_app() -> FastAPI:
         async with open_stores(Settings()) as stores, mcp.running():
             encoder_for(stores.settings).start()
             chores = [asyncio.create_task(chore(stores)) for chore in (_sweep, ingest.keep_releasing)]
-            gc.freeze()  # Collections need not walk the loaded modules again and again.
+            collect_seldom()
             yield {"stores": stores, "transfers": Slots("large transfers", total=256, each=32)}
             for chore in chores:
                 chore.cancel()

@@ -63,6 +63,9 @@ def import_(
     # The formats are loaded only when wanted, since listing the commands loads this module too.
     from backscroll.importers import importing
     from backscroll.importers.ledger import Ledger
+    from service.memory import collect_seldom
+
+    collect_seldom()
 
     options = Options(visibility, owner, format, encoding, date_order)
     _check(paths or [], options, watch=watch, dry_run=dry_run)

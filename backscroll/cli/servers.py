@@ -1,11 +1,11 @@
 """Runs a command's work against the stores themselves."""
 
-import gc
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from backscroll.errors import Problem, exit_code_for
+from service.memory import collect_seldom
 
 if TYPE_CHECKING:
     from service.storage.stores import Stores
@@ -21,7 +21,7 @@ def with_stores(work: Callable[["Stores"], Awaitable[Result]]) -> Result:
 
     async def run() -> Result:
         async with open_stores(server_settings()) as stores:
-            gc.freeze()  # Collections need not walk the loaded modules again and again.
+            collect_seldom()
             return await work(stores)
 
     with explained():

@@ -14,6 +14,7 @@ from benchmarks.peers.common import Addresses, Clients, Hit
 from benchmarks.peers.rows import keys, sessions
 from benchmarks.queries import Query
 from service.access.keys import hash_secret
+from service.memory import collect_seldom
 from service.storage.database import Row
 from service.storage.stores import open_stores
 from service.wire.answers import Answer, Item
@@ -42,6 +43,7 @@ async def _connected(app: FastAPI) -> AsyncIterator[None]:
     )
     async with open_stores(addresses.settings) as stores, httpx2.AsyncClient(trust_env=False, timeout=60) as http:
         app.state.clients = Clients(addresses, stores, searching, http)
+        collect_seldom()
         yield
 
 

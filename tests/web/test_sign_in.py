@@ -89,7 +89,7 @@ def test_a_revoked_key_returns_to_sign_in(page, ada):
 
 def test_a_sign_in_link_outlasts_an_outage(page, ada):
     page.route("**/api/**", lambda route: route.abort())
-    page.goto(f"{ada.project.installation.url}/#key={ada.key}")
+    page.goto(ticket_link(ada.project, "ada"))
     expect(page.get_by_role("button", name="Try again")).to_be_visible()
     page.unroute("**/api/**")
     page.get_by_role("button", name="Try again").click()
