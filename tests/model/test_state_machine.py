@@ -123,6 +123,9 @@ class Machine(RuleBasedStateMachine):
             self.set_repo(number // 2, "shop")
         for scope in SCOPES:
             self.start_traversal(query._replace(scope=scope), 1)
+            self.patch_into_or_out_of_each_set(True, 0)
+        for scope in SCOPES:
+            self.start_traversal(query._replace(scope=scope), 1)
 
     @rule(session=sessions)
     def publish(self, session):
