@@ -14,6 +14,7 @@ from sqlalchemy import (
     ARRAY,
     REAL,
     BigInteger,
+    Double,
     Integer,
     LargeBinary,
     Text,
@@ -23,9 +24,11 @@ from sqlalchemy import (
     cast,
     func,
     literal_column,
+    null,
     select,
     true,
 )
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from service.meaning.model import Vectors
 from service.meaning.passages import TITLE, Passage
@@ -51,8 +54,9 @@ _COSINE = (-_DISTANCE).label("cosine")  # No index is in this order, so the plan
 def _best_of_each(found: Any) -> Any:
     best = func.max(found.c.cosine).label("cosine")
     scanned = func.sum(func.count()).over().label("scanned")
+    second = func.array_agg(aggregate_order_by(found.c.cosine, found.c.cosine.desc()), type_=ARRAY(Double))[2]
     return (
-        select(found.c.number, best, scanned)
+        select(found.c.number, best, second, scanned)
         .group_by(found.c.number)
         .order_by(best.desc(), found.c.number)
         .limit(_COUNT)
@@ -95,13 +99,15 @@ _opening = (
 _MEAN = func.l2_normalize(func.avg(_opening.c.embedding), type_=HALFVEC())
 _OF_EACH = select(_wanted.c.number).select_from(_wanted.join(_opening, true())).group_by(_wanted.c.number)
 _MEANS = _OF_EACH.add_columns(cast(_MEAN, ARRAY(REAL)))
-_MEAN_COSINES = _OF_EACH.add_columns(-_MEAN.max_inner_product(_VECTOR))
+_MEAN_COSINES = _OF_EACH.add_columns(-_MEAN.max_inner_product(_VECTOR), null())
 
 
 class Near(NamedTuple):
     number: int
     similarity: float
-    """0 for unrelated text, and 1 for the same."""
+    """Of its best passage: 0 for unrelated text, and 1 for the same."""
+    breadth: float
+    """The mean of its two best passages, which one lucky passage of a long session does not lift so far."""
 
 
 class Space(NamedTuple):
@@ -144,7 +150,10 @@ class Space(NamedTuple):
         return {"project": self.project, "roles": list(self.roles), "ceiling": self.ceiling}
 
     def _near(self, rows: Sequence[Any]) -> list[Near]:
-        return [Near(number, (cosine - self.baseline) / (1 - self.baseline)) for number, cosine, *_ in rows]
+        def scaled(cosine: float) -> float:
+            return (cosine - self.baseline) / (1 - self.baseline)
+
+        return [Near(number, scaled(best), scaled((best + (second or best)) / 2)) for number, best, second, *_ in rows]
 
 
 def _bits(numbers: BitMap) -> bytes:

@@ -17,7 +17,7 @@ from service.meaning.status import State
 from service.search.capture import capture
 from service.search.loading import require_readable
 from service.search.plan import MatchPlan
-from service.search.ranking import WHOLE_TEXT_BONUS, Place
+from service.search.ranking import Place, in_order
 from service.search.reader import Reader
 
 MOST_SESSIONS = 200
@@ -27,8 +27,8 @@ BLENDED = 100
 PASSAGES_PER_SESSION = 4
 """So many are asked of the index for each session that is wanted."""
 
-# Meaning weighs most where no session has the question's words, and less the more of them the best one has.
-MOST_WEIGHT, LEAST_WEIGHT = 0.8, 0.3
+FIRST_WORD_WEIGHT = 0.3
+"""Of the best score by words, beside a similarity, until the text has shown how well the words are met."""
 QUESTION_SECONDS, MEANING_SECONDS = 1, 8
 
 _UNKNOWN_LANGUAGE = (
@@ -106,23 +106,14 @@ def as_places(near: Sequence[Near]) -> list[Place]:
 
 
 def blend(by_words: Sequence[Place], near: Sequence[Near]) -> list[Place]:
-    """Order by both scores, each scaled to end at 1. A session that holds the whole text stays ahead of the rest."""
-    scores = {place.number: divmod(place.score, WHOLE_TEXT_BONUS) for place in by_words}
-    highest = max((relevance for _, relevance in scores.values()), default=0) or 1
+    """Return the sessions of both lists with both their scores, in an order that `Results` then refines."""
+    ranks = {place.number: rank for rank, place in enumerate(by_words)}
+    by_breadth = sorted(near, key=lambda one: -one.breadth)
     # A session that the engine did not list scores somewhere below the last one that it did.
-    unlisted = (0, min((relevance for _, relevance in scores.values()), default=0) / 2)
-    weight = max(LEAST_WEIGHT, MOST_WEIGHT - (MOST_WEIGHT - LEAST_WEIGHT) * highest) if by_words else 1
-    farthest = near[-1].similarity if len(near) == BLENDED else min(near[-1].similarity, 0)
-    span = max(near[0].similarity, LEAST_SIMILARITY) - farthest or 1
-    nearness = {one.number: (one.similarity - farthest) / span for one in near}
-
-    def blended(place: Place) -> Place:
-        tier, relevance = scores.get(place.number, unlisted)
-        of_words, of_meaning = (1 - weight) * relevance / highest, weight * nearness.get(place.number, 0)
-        score = round(tier * WHOLE_TEXT_BONUS + of_words + of_meaning, 5)
-        return place._replace(
-            score=score, by_meaning=place.number not in scores or (not tier and of_meaning > of_words)
-        )
-
-    places = [*by_words, *as_places([one for one in near if one.number not in scores])]
-    return sorted(map(blended, places), key=lambda place: (-place.score, place.number))
+    unlisted = min((place.relevance for place in by_words), default=0) / 2
+    places = {place.number: place._replace(similarity=by_breadth[-1].breadth) for place in by_words}
+    for rank, one in enumerate(by_breadth):
+        place = places.get(one.number) or Place(one.number, fields.FIRST_PART, unlisted)
+        is_by_meaning = not place.tier and rank < ranks.get(one.number, len(near))
+        places[one.number] = place._replace(similarity=one.breadth, by_meaning=is_by_meaning)
+    return in_order(list(places.values()), FIRST_WORD_WEIGHT)

@@ -6,14 +6,14 @@ The matcher then judges each distinct string found there.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
 
 import numpy as np
 import stringzilla
 from numpy.typing import NDArray
 
 from mappings import analysis, languages
-from mappings.decoding import decode
+from mappings.decoding import Span, decode, undecoded_spans
 from mappings.letters import fold, is_unspaced
 from mappings.memo import LONGEST_KEY, Memo
 from service.search import matcher
@@ -95,6 +95,21 @@ class Scan:
             needles |= {_UMLAUT.sub("", needle) for needle in needles}
             needles |= {needle.replace("ss", "s") for needle in needles}
         return sorted(needles)
+
+
+def highlights_of_each(texts: Sequence[str], terms: Sequence[Term], spellings: Spellings) -> Iterator[list[Span]]:
+    """Yield where the terms occur in each of some short texts, as it is stored."""
+    if not (terms and any(texts)):
+        yield from ([] for _ in texts)
+        return
+    scan = Scan([f"{text}\0".encode() for text in texts], spellings)
+    found = np.concatenate([scan.find(term, len(scan.decoded)) for term in terms])[:, :2].astype(int)
+    found = found[found[:, 0].argsort()]
+    bounds = pairwise(found[:, 0].searchsorted(scan.offsets))
+    for text, (offset, end), (first, last) in zip(texts, pairwise(scan.offsets.tolist()), bounds, strict=True):
+        within = [(low - offset, high - offset) for low, high in found[first:last].tolist() if high < end]
+        spans = matcher.merged(within)
+        yield undecoded_spans(text, spans) if spans and scan.decoded[offset : end - 1] != text else spans
 
 
 def _sketch(text: str) -> bytes:

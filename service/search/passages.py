@@ -24,8 +24,8 @@ RANKED_AGAIN = 20
 """How many excerpts get a closeness. They alone set the rarities."""
 MOST_TERMS = 32
 MOST_OCCURRENCES = 100_000
-# In characters: a typical passage, a few words, and what may lie between two terms that stand side by side.
-PASSAGE, NEAR, ADJACENT = 900, 40, 8
+# In characters: a typical passage, a few sentences, a few words, and what may lie between two terms that stand side by side.
+PASSAGE, COVERING, NEAR, ADJACENT = 900, 300, 40, 8
 NEAR_SHARE = 0.5
 SATURATION = 1.2
 FEWEST_PASTED_WORDS, LEAST_PASTED_SHARE = 4, 0.5
@@ -105,6 +105,13 @@ class Passages:
         in_order = (_saturated(adjacent) * _rarities(adjacent)).sum(axis=0)
         scores = nearest / (nearest.max(initial=0) or 1) + in_order / (in_order.max(initial=0) or 1)
         return list(scores.round(3).tolist())
+
+    def coverage(self) -> float:
+        """Say how well the best passage of the first excerpts meets the terms, the rare ones most: 0 to nearly 1."""
+        firsts = self._firsts[: self._ranked + 1]
+        rarities = _rarities(np.diff(self._totals[:, firsts]))
+        met = (self._terms_within(COVERING)[:, : firsts[-1]] * rarities).sum(axis=0)
+        return round(float(met.max(initial=0) / rarities.sum()), 3)
 
     def previews(self) -> list[Preview | None]:
         """Cut each excerpt at its best passage, the first of equals. An excerpt that holds no term has none."""

@@ -1,7 +1,7 @@
 """Orders sessions by BM25 or by activity. The ranking only orders a set: it never decides who is in it."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, chain, repeat
 from math import log1p
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ WHOLE_TEXT_BONUS = 16
 WHOLE_TEXT_WINDOWS = 4
 ADJACENT_BONUS = 0.5
 IN_TITLE_BONUS = 2
+SECOND_PART_SHARE = 0.15
+"""A long session that returns to the subject is more about it."""
 LEAST_SCORE = 1e-6
 CHARACTER_SHARE = 0.5
 """How much a single Chinese or Japanese character counts in a question, beside a pair of the same rarity."""
@@ -41,6 +43,16 @@ class Place(NamedTuple):
     score: float = 0
     by_meaning: bool = False
     """It owes its place more to its meaning than to its words."""
+    similarity: float = 0
+
+    @property
+    def tier(self) -> float:
+        """How many windows of the whole text it holds."""
+        return self.score // WHOLE_TEXT_BONUS
+
+    @property
+    def relevance(self) -> float:
+        return self.score % WHOLE_TEXT_BONUS
 
 
 class Ranking(NamedTuple):
@@ -49,6 +61,16 @@ class Ranking(NamedTuple):
     unknown: Sequence[Term] = ()
     """The terms that none of the caller's sessions holds."""
     spellings: Spellings = NO_SPELLINGS
+
+
+def in_order(places: Sequence[Place], word_weight: float, bonuses: Iterable[float] = ()) -> list[Place]:
+    """Order by similarity and words together. The best relevance counts 1, and each place's bonus is added to that."""
+    highest = max(place.relevance for place in places) or 1
+    scores = {
+        place: round(place.similarity + word_weight * (place.relevance / highest + bonus), 5)
+        for place, bonus in zip(places, chain(bonuses, repeat(0)), strict=False)
+    }
+    return sorted(places, key=lambda place: (-place.tier, -scores[place], place.number))
 
 
 async def weigh(reader: Reader, plan: MatchPlan) -> Ranking:
@@ -129,11 +151,14 @@ def _filled(places: list[Place], numbers: BitMap, count: int) -> list[Place]:
 async def _places(reader: Reader, body: Json, by: Json | str = "_score") -> list[Place]:
     order = {"sort": [by, fields.NUMBER_COLUMN, fields.PART], "stored_fields": "_none_"}
     answer = await reader.ask(body | order, "hits.hits.sort")
-    places: dict[int, Place] = {}
+    documents: dict[int, list[Place]] = {}
     for score, number, part in (hit["sort"] for hit in answer.get("hits", {}).get("hits", ())):
-        if number not in places:
-            places[number] = Place(number, part, score)
-    return list(places.values())
+        documents.setdefault(number, []).append(Place(number, part, score))
+    places = [
+        best._replace(score=best.score + SECOND_PART_SHARE * others[0].relevance) if others else best
+        for best, *others in documents.values()
+    ]
+    return sorted(places, key=lambda place: -place.score)
 
 
 def _scoring(search: Search, ranking: Ranking, required: Sequence[Group]) -> Json:

@@ -1,24 +1,29 @@
 """Turns ordered sessions into a page's items, with previews and highlights."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import islice
 from typing import cast
 
 from mappings.decoding import Span, decode
 from mappings.tokens import Excerpt
 from service.meaning.passages import Passage
-from service.search import matcher, previews
+from service.search import previews
 from service.search.loading import Loaded
+from service.search.occurrences import highlights_of_each
 from service.search.passages import RANKED_AGAIN, Passages, Preview
-from service.search.ranking import WHOLE_TEXT_BONUS, Place, Ranking
+from service.search.ranking import Place, Ranking, in_order
 from service.search.request import ROLES, Search
-from service.search.terms import Term
+from service.search.terms import is_identifier
 from service.sessions.items import View, to_item
 from service.wire.answers import Item
 from service.wire.common import Role
 
-CLOSENESS_SHARE = 0.2
+CLOSENESS_SHARE = 0.3
 """How much the closeness of a session's terms counts, where the query's highest engine score counts 1."""
+COVERAGE_WEIGHT = 6
+"""Beside meaning, words weigh this times the square of their coverage: little in a paraphrase, much in a quotation."""
+IDENTIFIER_COVERAGE = 0.4
+"""The least, for a question that names an identifier which some session holds."""
 _NO_TEXT = Excerpt(b"", "", 1)
 
 
@@ -27,6 +32,8 @@ class Results:
 
     def __init__(self, search: Search, ranking: Ranking, places: Sequence[Place], loaded: Mapping[int, Loaded]) -> None:
         self._search, self._terms, self._loaded = search, ranking.plan.terms, loaded
+        self._spellings = ranking.spellings
+        self._least_coverage = IDENTIFIER_COVERAGE * any(map(is_identifier, ranking.weights))
         self.places = [place for place in places if place.number in loaded]
         self.missing = [place.number for place in places if place.number not in loaded]
         """Those that may not be listed to the caller, whatever the index says."""
@@ -47,19 +54,17 @@ class Results:
         first = self.places[:RANKED_AGAIN]
         if self._passages is None or len(first) < 2:
             return self.places
-        tiers, relevance = zip(*(divmod(place.score, WHOLE_TEXT_BONUS) for place in first), strict=True)
-        highest = max(relevance) or 1
-        keys = {
-            place: (-tier, -round(score / highest + CLOSENESS_SHARE * closeness, 5), place.number)
-            for place, tier, score, closeness in zip(first, tiers, relevance, self._passages.closeness(), strict=True)
-        }
-        return sorted(first, key=keys.__getitem__) + self.places[RANKED_AGAIN:]
+        word_weight = 1.0
+        if any(place.similarity for place in first):
+            word_weight = COVERAGE_WEIGHT * max(self._passages.coverage(), self._least_coverage) ** 2
+        bonuses = [CLOSENESS_SHARE * closeness for closeness in self._passages.closeness()]
+        return in_order(first, word_weight, bonuses) + self.places[RANKED_AGAIN:]
 
     def show_passages(self, passages: Mapping[int, Passage]) -> None:
         """Preview these passages, each by its message with the most of the query's words, or else its longest."""
+        marked = self._highlights([piece for passage in passages.values() for piece in passage.pieces])
         for number, passage in passages.items():
-            marked = [matcher.highlights(piece, self._terms) if self._terms else [] for piece in passage.pieces]
-            pieces = zip(marked, passage.pieces, passage.positions, strict=True)
+            pieces = zip(islice(marked, len(passage.pieces)), passage.pieces, passage.positions, strict=True)
             spans, piece, position = max(pieces, key=lambda one: (len(one[0]), len(one[1])))
             text, highlights = previews.cut(piece, (0, len(piece)), spans, spans[0] if spans else (0, 0))
             self.previews[number] = Preview(text, position, cast(Role, passage.role), highlights)
@@ -76,9 +81,12 @@ class Results:
             marked["firstMessageHighlights"] = "opening_preview"
         for name, column in marked.items():
             texts = [getattr(row, column) or "" for row in rows]
-            for fields, spans in zip(more, _highlights_of_each(texts, self._terms), strict=True):
+            for fields, spans in zip(more, self._highlights(texts), strict=True):
                 fields |= {name: spans} if spans else {}
         return [to_item(row, self._search.caller, view, **fields) for row, fields in zip(rows, more, strict=True)]
+
+    def _highlights(self, texts: Sequence[str]) -> Iterator[list[Span]]:
+        return highlights_of_each(texts, self._terms, self._spellings)
 
 
 def first_message(excerpt: Excerpt) -> Preview | None:
@@ -89,10 +97,3 @@ def first_message(excerpt: Excerpt) -> Preview | None:
             role = next(role for role in ROLES if role[0] == letter)
             return Preview(previews.cut(text, (0, len(text)), [], (0, 0))[0], excerpt.position + index, role, [])
     return None
-
-
-def _highlights_of_each(texts: Sequence[str], terms: Sequence[Term]) -> Iterator[list[Span]]:
-    """One pass over short texts together costs far less than one over each."""
-    spans = matcher.highlights("\0".join(texts), terms) if terms and any(texts) else []
-    for offset, text in zip(accumulate((len(text) + 1 for text in texts), initial=0), texts, strict=False):
-        yield [(start - offset, end - offset) for start, end in spans if offset <= start and end <= offset + len(text)]

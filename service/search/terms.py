@@ -17,6 +17,7 @@ MOST_WORDS_WITH_TYPOS = 6
 
 _POSSESSIVE = regex.compile(r"(?<=\w)['’ʼ][sS](?=\W*$)")
 _VERSION_MARK = regex.compile(r"^\W*[vV](?=\d+\.\d)")
+_IDENTIFIER = regex.compile(r"\w_\w|\p{Ll}{2}\p{Lu}|\p{L}-?\d{2}|\d{5}|\w{2}\.\p{L}{2}")
 _QUESTION_RUN = regex.compile(f"[{CHINESE_OR_JAPANESE}]{{5}}")
 # English words that say nothing of what a question is about, with the pieces that apostrophes leave.
 _SMALL_WORDS = """
@@ -129,6 +130,10 @@ def characters(term: Term) -> list[Term]:
 
 def is_small(term: Term) -> bool:
     return term.kind not in ("prefix", "quoted") and SMALL_WORDS.issuperset(term.words)
+
+
+def is_identifier(term: Term) -> bool:
+    return _IDENTIFIER.search(term.text) is not None
 
 
 def is_question_run(term: Term) -> bool:

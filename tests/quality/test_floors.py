@@ -1,18 +1,10 @@
-"""nDCG@10 under default settings, as `backscroll eval` reports it."""
+"""nDCG@10 by words alone, as `backscroll eval` reports it. Embedding QMSum would take the suite's whole time."""
 
 from pathlib import Path
 
 import pytest
 
-from tests import harness
 from tests.cli.shell import Shell
-
-
-@pytest.fixture(scope="module")
-def installation(servers, tmp_path_factory):
-    """Past 64 projects some share their word statistics, and other tests' text would move these scores."""
-    with harness.Installation(*servers, tmp_path_factory.mktemp("installation")) as running:
-        yield running
 
 
 def ndcg(installation, folder):
@@ -24,6 +16,6 @@ def test_short_chats_are_ranked_above_the_floor(installation):
     assert ndcg(installation, Path(__file__).parent / "collection") >= 0.94
 
 
-@pytest.mark.parametrize(("name", "floor"), [("qmsum", 0.72), ("vcsum-zh", 0.78)])
+@pytest.mark.parametrize(("name", "floor"), [("qmsum", 0.72), ("vcsum-zh", 0.79)])
 def test_public_collections_are_ranked_above_their_floors(installation, shared, name, floor):
     assert ndcg(installation, shared / "data" / "relevance" / name) >= floor

@@ -73,3 +73,10 @@ def test_filters_apply_to_every_part(ada):
     ada.publish(*(session(model, A_PART, A_PART, "walrus", modelId=model) for model in ("one", "other")))
 
     assert source_ids(ada.search("walrus", modelId="other")) == ["other"]
+
+
+def test_a_long_session_is_previewed_at_a_spelling_that_few_others_use(ada):
+    ada.publish(*(session(f"usual {number}", "the segment is ready") for number in range(15)))
+    ada.publish(session("rare", A_PART, A_PART, "one element is missing", A_PART))
+    previews = {item["chatSessionId"]: item["matchPreview"] for item in ada.search("selment")["items"]}
+    assert previews["rare"] == "one element is missing"
