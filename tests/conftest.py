@@ -1,6 +1,8 @@
 import os
 import signal
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +18,15 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    """Parallel workers share one pair of servers, which they find in the environment that they inherit."""
+    if session.config.getoption("numprocesses", None):
+        stack = ExitStack()
+        session.config.add_cleanup(stack.close)
+        urls = stack.enter_context(harness.servers(Path(stack.enter_context(TemporaryDirectory())) / "servers"))
+        os.environ["BACKSCROLL_TEST_DATABASE_URL"], os.environ["BACKSCROLL_TEST_OPENSEARCH_URL"] = urls
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ RANKED_AGAIN = 20
 """How many excerpts get a closeness. They alone set the rarities."""
 MOST_TERMS = 32
 MOST_OCCURRENCES = 100_000
-# In characters: a typical passage, a few sentences, a few words, and what may lie between two terms that stand side by side.
+# In characters: a typical passage, a few sentences, a few words, and what may lie between two adjacent terms.
 PASSAGE, COVERING, NEAR, ADJACENT = 900, 300, 40, 8
 NEAR_SHARE = 0.5
 SATURATION = 1.2
