@@ -15,7 +15,6 @@ Span = tuple[int, int]
 # These patterns start with one fixed character, which `re` finds many times faster than a choice.
 _ESCAPED_CHARACTERS = re.compile(r"\\\\{0,7}u[0-9a-fA-F]{4}(?:\\{1,8}u[0-9a-fA-F]{4})*")
 _ESCAPED_ESCAPE = re.compile(r"\\\\{0,7}(?:x1[bB]|033|e)(?=\[[0-9;:?]*[A-Za-z])")
-_ESCAPED_BLANK = re.compile(r"\\[ntr]")
 _PERCENT_ENCODED = re.compile(r"%(?:[2-7][0-9a-fA-F]|0[9adAD]|([c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+))")
 _TERMINAL_CODE = re.compile(r"\x1b(?:(\[[0-9;:]*[mK]|\(B)|\[[0-9;:?]*[A-Za-z])")
 _IN_A_PATH = regex.compile(r"(?r)/[^\s\0'\"]{0,500}")
@@ -83,8 +82,3 @@ def undecoded_spans(text: str, spans: list[Span]) -> list[Span]:
 def decode_as_url(text: str) -> str:
     """Decode the percent escapes that `decode` leaves outside a URL."""
     return _PERCENT_ENCODED.sub(lambda found: unquote(found[0]), text)
-
-
-def blank_escapes(text: str) -> str:
-    """Turn escaped line breaks and tabs into line breaks, keeping every offset."""
-    return _ESCAPED_BLANK.sub("\n\n", text) if "\\" in text else text

@@ -73,7 +73,8 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_document(document, ada, 
         if str((case.query or {}).get("minSequence")).isdecimal():
             case.query["minSequence"] = 1
         response = case.call(headers={"authorization": f"Bearer {ada.key}"})
-        case.validate_response(response, checks=CHECKS)
+        if "meaning is turned off" not in response.text:  # Another documented 503.
+            case.validate_response(response, checks=CHECKS)
         statuses.add(response.status_code)
 
     @quick

@@ -47,7 +47,7 @@ def compare(session: Session, retained: Iterable[MessageEvent]) -> Comparison:
         if REDACTED in event.content and (hidden := _take_redacted(event, missing, session)) is not None:
             redacted.update(filter(None, hidden))
         elif is_same:
-            is_same = _take_pieces(event, missing) or (session.live and _take_start(event, missing))
+            is_same = _take_pieces(event, missing, session) or (session.live and _take_start(event, missing))
     return Comparison(list(missing.values()), is_same, redacted)
 
 
@@ -68,16 +68,20 @@ def _key(message: NewMessage | MessageEvent) -> int:
     return hash(message.content.strip())
 
 
+def _candidates(missing: dict[int, NewMessage], session: Session) -> list[tuple[int, NewMessage]]:
+    """Those that were set aside have the position 0."""
+    return [*missing.items(), *((0, message) for message in session.set_aside)]
+
+
 def _take_redacted(event: MessageEvent, missing: dict[int, NewMessage], session: Session) -> list[str] | None:
     """Take the message that was redacted: of those that fit, the most alike in role, time and position."""
-    candidates = [*missing.items(), *((0, message) for message in session.set_aside)]
     fitting = [
         (
             (message.role != event.role, message.at != event.at, not position, abs(position - event.position)),
             position,
             hidden,
         )
-        for position, message in candidates
+        for position, message in _candidates(missing, session)
         if (hidden := hidden_in(event.content, message.content)) is not None
     ]
     if not fitting:
@@ -88,15 +92,15 @@ def _take_redacted(event: MessageEvent, missing: dict[int, NewMessage], session:
     return hidden if event.content != REDACTED else []
 
 
-def _take_pieces(event: MessageEvent, missing: dict[int, NewMessage]) -> bool:
+def _take_pieces(event: MessageEvent, missing: dict[int, NewMessage], session: Session) -> bool:
     """Take the messages that were retained as one."""
     rest, pieces = event.content, []
-    for position, message in missing.items():
+    for position, message in _candidates(missing, session):
         if message.at in (None, event.at) and (text := message.content.strip()) in rest:
             rest = rest.replace(text, "", 1)
             pieces.append(position)
     for position in () if rest.strip() else pieces:
-        del missing[position]
+        missing.pop(position, None)
     return not rest.strip()
 
 

@@ -64,7 +64,7 @@ def test_sharing_names_a_stranger_and_warns_of_secrets(shell, bob, ids):
 def test_secrets_are_listed_masked_and_redacted_when_confirmed(shell, client, ids):
     found = shell.run("redact", "--secrets", input="y\n").stdout
     assert (f"{ids[2]}\tcard-number\t********1111" in found, CARD in found) == (True, False)
-    assert next(client.events(ids[2])).content == "my card is [redacted]"
+    assert list(client.events(ids[2]))[1].content == "my card is [redacted]"
     assert "2 occurrences in 2 sessions" in shell.run("redact", "--yes", input="efun\n").stdout
 
 

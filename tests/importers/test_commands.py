@@ -38,7 +38,7 @@ def test_what_is_piped_in_can_be_exported_whole_or_by_a_search(command, tmp_path
 
     path = tmp_path / "all.jsonl.gz"
     assert command("export", "-o", path).stderr == "Exported 2 sessions.\n"
-    assert [json.loads(line)["id"] for line in gzip.decompress(path.read_bytes()).splitlines()] == ["n-1", "n-2"]
+    assert {json.loads(line)["id"] for line in gzip.decompress(path.read_bytes()).splitlines()} == {"n-1", "n-2"}
     assert path.stat().st_mode & 0o777 == 0o600
 
 

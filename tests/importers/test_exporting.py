@@ -5,19 +5,21 @@ import json
 from functools import partial
 
 from backscroll.client import Client
-from backscroll.importers.exporting import list_ids, write_sessions
+from backscroll.importers.exporting import write_sessions
 from backscroll.importers.model import fingerprint
 from service.wire import limits
 from service.wire.requests import NewMessage, SessionPatch, SessionQuery
 from tests.importers.support import SAMPLES, imported, items, native, write_lines
 
-BOTH = ["active", "archived"]
+
+def list_ids(client, query):
+    return [item.id for item in client.every_session(query.replace(status="all"))]
 
 
 def exported(connect):
     output = io.BytesIO()
     with connect() as client:
-        assert all(write_sessions(connect, list_ids(client, SessionQuery(), BOTH), output))
+        assert all(write_sessions(connect, list_ids(client, SessionQuery()), output))
     return sorted(output.getvalue().splitlines(keepends=True))
 
 
@@ -70,14 +72,14 @@ def test_listing_completes_though_every_page_is_followed_by_a_change(ada, connec
 
     monkeypatch.setattr(ada, "sessions", disturbed)
     for query in (SessionQuery(), SessionQuery(q="word", scope="transcripts")):
-        listed = list_ids(ada, query, BOTH)
+        listed = list_ids(ada, query)
         assert len(listed) == len(set(listed)) and set(listed) | {restless} == ids
 
 
 def test_a_search_does_not_take_looser_matches_from_the_archive(ada, tmp_path):
     records = [native("both", "sushi berkeley"), native("one", "sushi oakland", status="archived")]
     imported(ada, [write_lines(tmp_path / "f", *records)])
-    assert list_ids(ada, SessionQuery(q="sushi berkeley", scope="transcripts"), BOTH) == [items(ada)["both"].id]
+    assert list_ids(ada, SessionQuery(q="sushi berkeley", scope="transcripts")) == [items(ada)["both"].id]
 
 
 def test_a_session_deleted_after_it_was_listed_is_passed_over(installation, project, ada, tmp_path):

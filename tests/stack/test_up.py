@@ -171,7 +171,8 @@ def test_on_named_servers_stale_credentials_are_replaced_and_status_needs_no_set
     assert not (machine.folder / "postgres").exists()
 
     machine.env = {name: value for name, value in machine.env.items() if name not in urls}
-    assert json.loads(machine.run("status", "--json").stdout)["opensearchUrl"] == urls["BACKSCROLL_OPENSEARCH_URL"]
+    shown = urlsplit(json.loads(machine.run("status", "--json").stdout)["opensearchUrl"])
+    assert (shown.port, shown.password) == (urlsplit(urls["BACKSCROLL_OPENSEARCH_URL"]).port, None)
 
 
 def test_a_taken_port_is_reported_before_anything_starts(machine):

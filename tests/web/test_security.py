@@ -106,4 +106,4 @@ def test_rendering_that_takes_too_long_is_given_up_and_the_next_succeeds(ada):
     # The Java lexer takes quadratic time over this.
     slow = f"```java\n{'<<a' * 10_000}\n```"
     assert render(ada, [slow] * TEXTS_PER_REQUEST).json() == []
-    assert '"tag":"em"' in render(ada, ["*a*"]).text
+    assert render(ada, ["a"]).json() == [[{"tag": "p", "children": [[0, 1]]}]]

@@ -74,7 +74,7 @@ def test_an_impersonating_key_has_the_feed_and_title_search(page, ada):
     expect(page.locator(".result")).to_have_count(2)
     page.get_by_role("searchbox").fill("budget")
     expect(page.locator("#total")).to_have_text("1 session")
-    expect(page.get_by_label("Search in")).to_be_disabled()
+    expect(page.get_by_label("Search in")).to_have_count(0)
     page.locator(".result").click()
     expect(page.get_by_role("heading", name="Transcripts are closed to this key")).to_be_visible()
 
