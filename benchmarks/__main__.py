@@ -77,6 +77,7 @@ def parse() -> argparse.Namespace:
     add("--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="all unless named; none if left empty")
     add("--rounds", type=positive, default=100, metavar="N", help="samples of each case (100)")
     add("--seconds", type=positive, default=10, metavar="S", help="of each warm-up and each steady load (10)")
+    add("--rate", type=positive, default=200, metavar="N", help="publications a second in `publish` (200)")
     add("--budget", type=positive, default=60, metavar="S", help="for each slow peer's timed searches (60)")
     add("--load-budget", type=positive, default=600, metavar="S", help="a slow peer not loaded by then is left out")
     add("--workers", type=positive, default=1, metavar="N", help="of the API, and of the peers' service (1)")

@@ -7,6 +7,7 @@ tombstones, since the engine soon forgets the version of a deletion.
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import (
@@ -123,18 +124,26 @@ def _load_statement() -> Any:
     key = (parts.c.position == wanted.c.position) & (parts.c.piece == wanted.c.piece)
     part = select(parts).where(_belongs(parts, wanted), key).limit(_ONE).lateral("part")
     flags = case((messages.c.is_tool_call, "c")), case((messages.c.is_error, "e"))
-    text = excerpt(part, role=func.concat(ROLE_LETTER, *flags, " "))
+    text = excerpt(part, searched=part.c.start.is_(None), role=func.concat(ROLE_LETTER, *flags, " "))
     return select(
         *session.c[tuple(_COLUMNS)],
         *wanted.c["position", "piece"],
         *text.c["text", "roles"],
         part.c.last_position,
-        part.c.start,
+        *part.c["start", "length"],
         part_version(session, part).label("part_version"),
     ).select_from(wanted.join(session, true()).outerjoin(part, true()).join(text, true()))
 
 
 _PLAN, _LOAD = _plan_statement(), _load_statement()
+_STRETCH = select(
+    messages.c.name,
+    func.substr(messages.c.content, bindparam("start", type_=Integer) + _ONE, bindparam("length", type_=Integer)),
+).where(
+    messages.c.project == PROJECT,
+    messages.c.number == bindparam("number"),
+    messages.c.position == bindparam("position"),
+)
 
 
 async def plan(
@@ -158,22 +167,44 @@ async def plan(
 
 
 async def load(db: Database, project: int, batch: Batch) -> list[Document]:
-    """Return the documents as they are now. One statement reads them, so each holds just what its version says."""
+    """Return the documents as they are now. One statement reads them, so each holds just what its version says.
+
+    Only pieces of large messages are read after it. If one was redacted in between, its next version follows.
+    """
     positions, pieces = map(list, zip(*map(fields.position_and_piece, batch.keys), strict=True))
     wanted = {"project": project, "numbers": batch.numbers, "positions": positions, "pieces": pieces}
-    return [document for row in await db.fetch(_LOAD, wanted) for document in _documents(project, row)]
+    loaded = []
+    for (_, position), group in groupby(
+        await db.fetch(_LOAD, wanted), lambda row: (row.number, row.start is not None and row.position)
+    ):
+        rows = list(group)
+        texts = await _pieces(db, project, rows) if position else [row.text for row in rows]
+        loaded += [
+            document for row, text in zip(rows, texts, strict=True) for document in _documents(project, row, text)
+        ]
+    return loaded
 
 
-def _documents(project: int, row: Row) -> Iterator[Document]:
+async def _pieces(db: Database, project: int, rows: Sequence[Row]) -> list[bytes]:
+    """Read one message's pieces as one stretch, because Postgres would decompress the message again for each."""
+    start, end = min(row.start for row in rows), max(row.start + row.length for row in rows)
+    wanted = {"project": project, "number": rows[0].number, "position": rows[0].position}
+    name, stretch = await db.fetch_one(_STRETCH, wanted | {"start": start, "length": end - start}) or (None, "")
+    return [f"{name or ''}\0{stretch[row.start - start : row.start - start + row.length]}\0".encode() for row in rows]
+
+
+def _documents(project: int, row: Row, text: bytes) -> Iterator[Document]:
     """A first part comes just before the long head that gives up its text, so that the text is never missing."""
     key, is_long = fields.part_key(row.position, row.piece), row.part_count > 1
     if is_long and key != fields.NO_PART:
-        yield _document(project, row, fields.PART_OF, key)
+        yield _document(project, row, text, fields.PART_OF, key)
     if key in (fields.NO_PART, fields.FIRST_PART):
-        yield _document(project, row, *((fields.LONG_HEAD_OF, fields.NO_PART) if is_long else (fields.HEAD_OF, key)))
+        yield _document(
+            project, row, text, *((fields.LONG_HEAD_OF, fields.NO_PART) if is_long else (fields.HEAD_OF, key))
+        )
 
 
-def _document(project: int, row: Row, kind: str, part: int) -> Document:
+def _document(project: int, row: Row, text: bytes, kind: str, part: int) -> Document:
     number, is_head = row.number, kind != fields.PART_OF
     name, version = (HEAD, row.sequence) if is_head else (part, row.part_version)
     if row.state != "admitted":
@@ -189,7 +220,7 @@ def _document(project: int, row: Row, kind: str, part: int) -> Document:
         return Document(number, name, version, source, title=title)
     position, first = row.opening_position or 0, row.position
     opening = position - first if first <= position <= row.last_position else None
-    return Document(number, name, version, source, row.text, row.roles, opening, title)
+    return Document(number, name, version, source, text, row.roles, opening, title)
 
 
 def tombstone(project: int, number: int, name: int, version: int, part: int) -> Document:

@@ -12,16 +12,15 @@ from benchmarks.corpus import OWNER, READER, Message
 from benchmarks.timing import interleave, timed
 from tests.otel import exports
 
-MESSAGES_A_SECOND = 200
 WRITERS = 10
 MESSAGES_A_SESSION = 20
 LONG_BYTES = 20_000_000
 
 
 def publish_steadily(bench: Bench) -> None:
-    """Publish until searchable, at 200 messages a second."""
-    warm_up = 2 * MESSAGES_A_SECOND
-    messages = bench.corpus.messages(warm_up + MESSAGES_A_SECOND * bench.options.seconds)
+    """Publish until searchable, at a steady rate."""
+    warm_up = 2 * bench.options.rate
+    messages = bench.corpus.messages(warm_up + bench.options.rate * bench.options.seconds)
     acknowledged: SimpleQueue[tuple[int, float, int, float]] = SimpleQueue()
     samples: dict[str, list[float]] = {"Until acknowledged": [], "Until searchable": []}
     with bench.backscroll.scratch() as project, ThreadPoolExecutor(WRITERS) as threads:
@@ -31,7 +30,7 @@ def publish_steadily(bench: Bench) -> None:
             """Times run from when a message is due, so a server that falls behind is charged for the wait."""
             connection = project.connect()
             for sent, index in enumerate(range(writer, len(messages), WRITERS)):
-                due = start + index / MESSAGES_A_SECOND
+                due = start + index / bench.options.rate
                 time.sleep(max(0, due - time.perf_counter()))
                 session, position = divmod(sent, MESSAGES_A_SESSION)
                 answer = ours.publish(connection, f"{writer}-{session}", position + 1, [messages[index]])
@@ -52,7 +51,7 @@ def publish_steadily(bench: Bench) -> None:
         finally:
             for writer in writers:
                 writer.result()
-    title = f"Publishing {MESSAGES_A_SECOND} messages a second, one a request"
+    title = f"Publishing {bench.options.rate} messages a second, one a request"
     report.latencies(title, samples, "Target: searchable within 300 ms at p99.", compared=False)
 
 

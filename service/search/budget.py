@@ -1,6 +1,7 @@
 """Keeps one caller from taking the service from the others. The bounds hold in each API worker."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,7 +13,14 @@ from service.settings import Settings
 PROJECT_SHARE = 0.75
 """Of `concurrent_searches`."""
 ENGINE_REQUESTS_PER_PROJECT = 4
+ORDINARY_SECONDS = 0.03
+"""Of computing at a stretch. What a project takes beyond that, it pays for with a rest while others are searching."""
+REST_FACTOR = 6
+RECENT_SECONDS = 2
 
+_rests_until: dict[int, float] = {}
+_computed_at: dict[int, float] = {}
+"""For the two projects that computed last, the later one last."""
 _searches: Counter[int] = Counter()
 _engine_turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
 
@@ -37,6 +45,30 @@ async def one_search(settings: Settings, project: int) -> AsyncIterator[None]:
         _searches[project] -= 1
         if not _searches[project]:
             del _searches[project]
+
+
+@asynccontextmanager
+async def computing(project: int, free_seconds: float = ORDINARY_SECONDS) -> AsyncIterator[None]:
+    """Surround work that awaits nothing, and so holds up every other request of this worker."""
+    await asyncio.sleep(0)
+    while _has_company(project):
+        if (rest := _rests_until.get(project, 0) - time.monotonic()) <= 0:
+            break
+        await asyncio.sleep(rest)
+    started = time.thread_time()
+    try:
+        yield
+    finally:
+        now, excess = time.monotonic(), time.thread_time() - started - free_seconds
+        _rests_until[project] = now + REST_FACTOR * excess
+        _computed_at.pop(project, None)
+        _computed_at[project] = now
+        if len(_computed_at) > 2:
+            del _computed_at[next(iter(_computed_at))]
+
+
+def _has_company(project: int) -> bool:
+    return any(other != project and time.monotonic() - at < RECENT_SECONDS for other, at in _computed_at.items())
 
 
 def engine_turns(project: int) -> asyncio.Semaphore:

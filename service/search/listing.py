@@ -18,7 +18,8 @@ from service.wire.times import now_millis
 
 async def list_sessions(stores: Stores, caller: Caller, query: SessionQuery, view: View) -> SessionPage:
     now = now_millis()
-    search = read_search(caller, query, view.vocabulary, now)
+    async with budget.computing(caller.project):
+        search = read_search(caller, query, view.vocabulary, now)
     search = await after_min_sequence(stores, search, query)
     purpose = _purpose(search, query)
     if search.parsed is None:

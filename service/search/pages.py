@@ -11,7 +11,7 @@ from service.access import cursors
 from service.errors import Unavailable
 from service.meaning.nearest import Near
 from service.meaning.status import State, read_state
-from service.search import nearness, spelling, traversals
+from service.search import budget, nearness, spelling, traversals
 from service.search import ranking as engine_order
 from service.search.capture import capture, first_found
 from service.search.clauses import Spellings
@@ -258,7 +258,9 @@ class Pages:
         if unlocated and self.search.reads_transcripts:
             located = await engine_order.best_among(self.reader, ranking, unlocated, len(unlocated), [fields.PART_OF])
             parts |= {place.number: place.part for place in located}
-        return Results(self.search, ranking, places, await load_page(self.db, self.search, list(parts.items())))
+        loaded = await load_page(self.db, self.search, list(parts.items()))
+        async with budget.computing(self.reader.project):
+            return Results(self.search, ranking, places, loaded)
 
     def _answer(self, cursor: Cursor, items: list[Item], spellings: Spellings) -> SessionPage:
         reached = self.reader.reached

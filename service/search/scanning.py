@@ -1,6 +1,5 @@
 """Looks for terms in the retained text itself, where the index cannot tell: it lags, or has moved past a ceiling."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Sequence
 from itertools import groupby
@@ -10,7 +9,7 @@ from pyroaring import BitMap
 from sqlalchemy import ARRAY, Integer, any_, bindparam, select, true
 
 from mappings.fields import part_key
-from service.search import matcher
+from service.search import budget, matcher
 from service.search.language import Group
 from service.search.loading import CEILING, PROJECT, WANTED, WANTED_PART, wanted_parts
 from service.search.plan import MatchPlan
@@ -113,10 +112,11 @@ async def scan(
         if search.reads_transcripts or part.position <= openings[part.number] <= part.last_position
     ]
     async for number, first, start, length, text in _texts(db, values, searched):
-        for position, held in enumerate(matcher.held(terms, text), first):
+        async with budget.computing(search.caller.project, free_seconds=0):
+            by_message = matcher.held(terms, text)
+        for position, held in enumerate(by_message, first):
             if held and position > after and (search.reads_transcripts or position == openings[number]):
                 yield Holder(number, position, held, start, length)
-        await asyncio.sleep(0)  # Other requests go on.
 
 
 async def _texts(db: Database, values: dict[str, Any], wanted: Sequence[Row]) -> AsyncIterator[_Text]:
