@@ -12,7 +12,7 @@ WORDS = "lorem ipsum dolor sit amet "
 SESSIONS = {
     "4 messages of 15 MB, each with an emoji": lambda: [[Message("user", WORDS * 590_000 + "🦭")] * 4],
     "1,000 sessions of 60 KB, each with an emoji": lambda: [[Message("user", WORDS * 2_400 + "🦭")]] * 1_000,
-    "1.9 million messages": lambda: [[Message("user", "ok")] * 1_900_000],
+    "300,000 messages": lambda: [[Message("user", "ok")] * 300_000],
 }
 
 
