@@ -58,6 +58,11 @@ def test_after_a_scrub_an_erased_secret_is_in_no_answer_export_backup_log_or_fil
     installation.engine.post("/_flush").raise_for_status()
     assert {name.split("/")[0] for name in files_holding(folder, SECRET.encode())} == {"postgres", "opensearch"}
 
+    table_files = (
+        "SELECT pg_relation_filepath(unnest(ARRAY[oid, reltoastrelid])) FROM pg_class WHERE relname = 'messages'"
+    )
+    old_files = {path for (path,) in installation.sql(table_files)}
+
     ada.delete(ids[1])
     client = {"BACKSCROLL_URL": installation.url, "BACKSCROLL_KEY": ada.key}
     for command in (("redact", "--yes"), ("scrub",), ("export", "-o", "all.jsonl"), ("backup", "all.sql.gz")):
@@ -67,8 +72,9 @@ def test_after_a_scrub_an_erased_secret_is_in_no_answer_export_backup_log_or_fil
     assert files_holding(folder, SECRET.encode(), SECRET.encode().hex().encode()) == []
     assert {"logs/all.jsonl", "logs/all.sql.gz"} < set(files_holding(folder, b"the heron stays"))
     assert SECRET not in json.dumps([ada.read(item["id"]) for item in ada.list()["items"]])
-    # Compressed files hide a text from a plain search. None that is old enough to hold it may be left.
-    assert installation.sql("SELECT sum(n_dead_tup) FROM pg_stat_user_tables WHERE relname = 'messages'") == [(0,)]
+    # Compression hides a text from a plain search, so no file that is old enough to hold one may be left.
+    assert len(old_files) == 2
+    assert [file for path in old_files for file in folder.rglob(path) if file.stat().st_size] == []
 
 
 def test_a_backup_made_while_serving_restores_only_when_told_and_only_whole(installation, ada, tmp_path):
