@@ -149,7 +149,7 @@ async def _publish(write: Write, caller: Caller, transcripts: list[Transcript]) 
     for owner in {one.owner for one in transcripts}:
         theirs = {one.source_id: one for one in transcripts if one.owner == owner}
         checked = publications.check(caller, [one.publication() for one in theirs.values()], 1)
-        outcome = await publications.retain(write, caller, checked)
+        [outcome] = await publications.retain(write, caller, [checked])
         reasons |= {theirs[one.chat_session_id]: one.reason for one in outcome.refused}
         retained += [(session_number(one.id), theirs[one.chat_session_id]) for one in outcome.retained]
     if retained:

@@ -138,12 +138,12 @@ async def _conflicts(write: Write, sent: Slice, digests: bytes) -> bool:
 
 
 async def append(write: Write, slices: Sequence[Slice]) -> int:
-    """Store new messages and return their size. Their sessions' counts move on, for the write to save."""
+    """Store new messages of staged sessions, and return their size. The counts move on, for the write to save."""
     if not slices:
         return 0
     for one in slices:
         _count(one)
-    await copy_rows(write.connection, messages, (row for one in slices for row in _rows(one, write.sequence)))
+    await copy_rows(write.connection, messages, (row for one in slices for row in _rows(one)))
     await _extend_parts(write, [one for one in slices if one.session.admitted])
     return sum(len(message.content) for one in slices for message in one.messages)
 
@@ -171,11 +171,11 @@ def _count(added: Slice) -> None:
     session.tools = sorted(tools)
 
 
-def _rows(added: Slice, sequence: int) -> Iterator[tuple[object, ...]]:
+def _rows(added: Slice) -> Iterator[tuple[object, ...]]:
     session = added.session
     for position, one in enumerate(added.messages, added.position):
         yield (
-            *(session.project, session.number, position, sequence, one.at, session.last_activity_at),
+            *(session.project, session.number, position, session.sequence, one.at, session.last_activity_at),
             *(one.role, one.name, one.content, bool(one.is_tool_call), bool(one.is_error)),
             *((one.usage.input_tokens, one.usage.output_tokens) if one.usage else (None, None)),
             [piece.model_dump() for piece in one.evidence] if one.evidence else None,
@@ -191,11 +191,11 @@ async def _extend_parts(write: Write, slices: Sequence[Slice]) -> None:
     replaced: list[Part] = []
     for session, _, added, _ in slices:
         if last := last_parts.get(session.number):
-            rows = parts.append(last, write.sequence, added)
+            rows = parts.append(last, session.sequence, added)
             if (rows[0].position, rows[0].piece) == (last.position, last.piece):
                 replaced.append(rows.pop(0))
         else:
-            rows = parts.create(write.project, session.number, write.sequence, added)
+            rows = parts.create(write.project, session.number, session.sequence, added)
         session.part_count += len(rows)
         new += rows
     await store_parts(write, new, replaced)

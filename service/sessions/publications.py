@@ -9,12 +9,17 @@ from service.access.keys import Caller
 from service.errors import Conflict, Invalid
 from service.sessions import descriptions, messages, retention
 from service.sessions.descriptions import Checked
+from service.sessions.group_commit import GroupCommit
+from service.sessions.messages import Slice
 from service.sessions.vocabulary import Vocabulary
 from service.sessions.writes import Session, SourceId, Write, writing
 from service.storage.stores import Stores
 from service.wire.answers import Published, Refused, Retained
 from service.wire.bodies import NewSession, Publication
 from service.wire.times import now_millis
+
+MOST_GROUPED_ROWS = 200
+"""Sessions and messages. A larger publication gains nothing from sharing a transaction."""
 
 REMEDIES = {
     "position_conflict": "another message is retained at one of its positions. Publish the branch as a new session",
@@ -29,12 +34,26 @@ REMEDIES = {
 class Outcome(NamedTuple):
     retained: list[Retained]
     refused: list[Refused]
+    sequence: int
+
+
+_GROUPS = GroupCommit[Sequence[Checked], Outcome]()
 
 
 async def publish(stores: Stores, caller: Caller, publication: Publication, vocabulary: Vocabulary) -> Published:
     checked = check(caller, publication.sessions, vocabulary)
-    async with writing(stores.db, caller) as write:
-        retained, refused = await retain(write, caller, checked)
+    rules.require_own_key(caller)
+
+    async def commit(group: Sequence[Sequence[Checked]]) -> list[Outcome]:
+        async with writing(stores.db, caller) as write:
+            return await retain(write, caller, group)
+
+    if sum(1 + len(one.messages) for one in checked) > MOST_GROUPED_ROWS:
+        [(retained, refused, sequence)] = await commit([checked])
+    else:
+        writer, names = (caller.project, caller.member, caller.publisher), {one.source_id for one in checked}
+        async with stores.db.write_deadline():
+            retained, refused, sequence = await _GROUPS.submit(writer, checked, names, commit)
     if refused:
         first = refused[0]
         raise Conflict(
@@ -42,10 +61,10 @@ async def publish(stores: Stores, caller: Caller, publication: Publication, voca
             f"{len(refused)} of {len(checked)} sessions were refused, and the others retained. "
             f"The first is {first.chat_session_id!r}: {REMEDIES[first.reason]}.",
             refused=refused,
-            sequence=write.head,
+            sequence=sequence,
             sessions=retained,
         )
-    return Published(sequence=write.head, sessions=retained)
+    return Published(sequence=sequence, sessions=retained)
 
 
 def check(caller: Caller, sessions: Sequence[NewSession], vocabulary: Vocabulary) -> list[Checked]:
@@ -61,38 +80,46 @@ def check(caller: Caller, sessions: Sequence[NewSession], vocabulary: Vocabulary
     return list(checked.values())
 
 
-async def retain(write: Write, caller: Caller, publication: Sequence[Checked]) -> Outcome:
-    """Store what is new in each session that is not refused, all under one sequence."""
-    known = await write.by_source_id([checked.source_id for checked in publication])
-    pairs = [(checked, known.get(checked.source_id)) for checked in publication]
+async def retain(write: Write, caller: Caller, publications: Sequence[Sequence[Checked]]) -> list[Outcome]:
+    """Store what is new in each session that is not refused. Each publication takes a sequence, and none may name
+    another's session."""
+    every = [checked for publication in publications for checked in publication]
+    known = await write.by_source_id([checked.source_id for checked in every])
     for session in known.values():
         rules.require_change(caller, session, can_read=session.readable)
-    admitted = [checked.slice_of(found) for checked, found in pairs if found and found.state == "admitted"]
-    conflicts = await messages.find_conflicts(write, admitted)
+    resent = [one.slice_of(found) for one in every if (found := known.get(one.source_id)) and found.state == "admitted"]
+    conflicts = await messages.find_conflicts(write, resent)
 
-    outcome, slices = Outcome([], []), []
-    for checked, found in pairs:
-        source_id = checked.sent.chat_session_id
-        if reason := _refusal(write, checked, found, conflicts):
-            outcome.refused.append(Refused(chat_session_id=source_id, reason=reason))
-            continue
-        if found is None or found.erased:
-            session, ignored = descriptions.create(write, caller, checked, found), []
-            session.state, session.admitted = "admitted", write.sequence
-        else:
-            session = replace(found, metadata=found.metadata | descriptions.added_metadata(checked.sent, found))
-            ignored = descriptions.find_ignored(checked, session)
-            if session != found or checked.slice_of(session).new().messages:
-                write.change(found, session)
-        new = checked.slice_of(session).new()
-        if added := len(new.messages):
-            slices.append(new)
-        count = session.message_count + added
-        outcome.retained.append(
-            Retained(id=session.id, chat_session_id=source_id, message_count=count, ignored=ignored, added=added)
-        )
+    outcomes, slices = [], []
+    for publication in publications:
+        retained, refused = [], []
+        for checked in publication:
+            found = known.get(checked.source_id)
+            if reason := _refusal(write, checked, found, conflicts):
+                refused.append(Refused(chat_session_id=checked.sent.chat_session_id, reason=reason))
+            else:
+                answer, new = _stage(write, caller, checked, found)
+                retained.append(answer)
+                slices += [new] if new.messages else []
+        outcomes.append(Outcome(retained, refused, write.end_sequence()))
     await write.save(await messages.append(write, slices))
-    return outcome
+    return outcomes
+
+
+def _stage(write: Write, caller: Caller, checked: Checked, found: Session | None) -> tuple[Retained, Slice]:
+    """Return the answer for one session, and the messages that it has yet to get."""
+    if found is None or found.erased:
+        session, ignored = descriptions.create(write, caller, checked, found), []
+        session.state, session.admitted = "admitted", write.sequence
+    else:
+        session = replace(found, metadata=found.metadata | descriptions.added_metadata(checked.sent, found))
+        ignored = descriptions.find_ignored(checked, session)
+        if session != found or checked.slice_of(session).new().messages:
+            write.change(found, session)
+    new = checked.slice_of(session).new()
+    added = len(new.messages)
+    count, source_id = session.message_count + added, session.chat_session_id
+    return Retained(id=session.id, chat_session_id=source_id, message_count=count, ignored=ignored, added=added), new
 
 
 def _refusal(write: Write, checked: Checked, session: Session | None, conflicts: set[int]) -> str | None:

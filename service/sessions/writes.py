@@ -136,11 +136,19 @@ class Write:
     _changed: list[Session] = field(default_factory=list)
     _changes: list[dict[str, Any]] = field(default_factory=list)
     _contexts: list[tuple[object, ...]] = field(default_factory=list)
+    _touched: list[Session] = field(default_factory=list)
+    _sequence_is_used: bool = False
 
     @property
     def sequence(self) -> int:
         """The number that this write takes if it changes anything."""
         return self.head + 1
+
+    def end_sequence(self) -> int:
+        """Take the sequence if anything was staged under it, so that what follows has its own. Return the head."""
+        self.head += self._sequence_is_used
+        self._sequence_is_used = False
+        return self.head
 
     def take_number(self) -> int:
         self.last_number += 1
@@ -169,13 +177,18 @@ class Write:
 
     def add(self, session: Session) -> None:
         self._added.append(session)
+        self._touch(session)
+
+    def _touch(self, session: Session) -> None:
+        session.sequence, self._sequence_is_used = self.sequence, True
+        self._touched.append(session)
 
     def change(self, before: Session, after: Session, *, redacted: bool = False) -> None:
         """Stage a session's new state. If that can move it into or out of a set, paging gets the old one to check."""
         self._changed.append(after)
         if before.erased:
             return
-        after.sequence = self.sequence
+        self._touch(after)
         refiltered, retitled = redacted or _filtered(after) != _filtered(before), after.title != before.title
         if refiltered:
             after.filters_sequence = self.sequence
@@ -187,11 +200,12 @@ class Write:
     def set_context(self, session: Session, context: str) -> None:
         # Until a root is admitted, nothing has happened in it: its context is the one it starts with.
         position = session.message_count if session.admitted else 0
+        self._sequence_is_used = True
         self._contexts.append((self.project, session.number, self.sequence, position, now_millis(), context))
 
     async def save(self, size: int = 0) -> None:
-        """Store what is staged, if anything is, under the next sequence. `size` is that of the messages added."""
-        staged = self._changed, self._added, self._changes, self._contexts
+        """Store what is staged, if anything is. `size` is that of the messages added."""
+        staged = self._changed, self._added, self._changes, self._contexts, self._touched
         if not any(staged):
             return
         if self._changed:
@@ -204,14 +218,18 @@ class Write:
             await self.connection.execute(insert(changes), self._changes)
         if self._contexts:
             await copy_rows(self.connection, tables.contexts, self._contexts)
-        stored = self._changed + self._added
-        await self.advance([one.number for one in stored if one.admitted and one.sequence == self.sequence], size)
+        self.end_sequence()
+        await self._log([one.number for one in self._touched if one.admitted], size)
         for one in staged:
             one.clear()
 
-    async def advance(self, touched: Sequence[int] = (), size: int = 0) -> None:
-        """Take the sequence, naming the sessions that the index must look at again."""
+    async def advance(self) -> None:
+        """Take the sequence for a write that the index has nothing to learn from."""
         self.head = self.sequence
+        await self._log((), 0)
+
+    async def _log(self, touched: Sequence[int], size: int) -> None:
+        """Name the sessions that the index must look at again. One entry stands for all sequences since the last."""
         entry = {"in_project": self.project, "taken": self.head, "touched": list(touched), "added": size}
         # A member's searches wait for the member's last write, if the index has anything to learn from it.
         writer = self.member if touched else None

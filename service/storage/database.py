@@ -99,11 +99,17 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self, isolation_level: str = "READ COMMITTED") -> AsyncIterator[AsyncConnection]:
+        async with self.write_deadline(), self._writers, self._engine.connect() as connection:
+            await connection.execution_options(isolation_level=isolation_level)
+            async with connection.begin():
+                yield connection
+
+    @asynccontextmanager
+    async def write_deadline(self) -> AsyncIterator[None]:
+        """Bound a write together with its wait for other writers."""
         with explained():
-            async with asyncio.timeout(2 * self._timeout), self._writers, self._engine.connect() as connection:
-                await connection.execution_options(isolation_level=isolation_level)
-                async with connection.begin():
-                    yield connection
+            async with asyncio.timeout(2 * self._timeout):
+                yield
 
 
 async def copy_rows(connection: AsyncConnection, table: Table, rows: Iterable[Sequence[object]]) -> None:

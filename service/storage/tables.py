@@ -212,7 +212,7 @@ redactions = Table(
     _required("positions", ARRAY(Integer)),  # Of the messages that it rewrote.
 )
 
-# The sessions that each sequence touched. The indexer follows this.
+# The sessions that each write touched, under the last sequence that it took. The indexer follows this.
 log = Table(
     "log",
     schema,

@@ -1,6 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
+from threading import Timer
 
-from tests.contract.support import at_once
+import psycopg
+
+from tests.contract.support import at_once, project_number
 from tests.harness import session
 
 
@@ -28,3 +31,32 @@ def test_min_sequence_waits_until_a_write_is_searchable(ada, bob, search):
         sequence = ada.try_publish(session(str(count), "kelp", visibility="project")).json()["sequence"]
         page = bob.list(**search, minSequence=sequence)
         assert (page["total"], page["snapshot"]["ceiling"], page["snapshot"]["pending"]) == (count, sequence, False)
+
+
+def publish_behind_a_lock(member, sessions):
+    """Publish each in a request of its own, while the project's lock is held for long enough that they queue."""
+    with psycopg.connect(member.project.installation.database_url) as holder:
+        holder.execute("SELECT FROM projects WHERE id = %s FOR UPDATE", [member.project.id])
+        Timer(1, holder.commit).start()
+        return at_once(member.try_publish, sessions)
+
+
+def test_publications_that_share_a_transaction_keep_their_own_sequences_and_faults(ada):
+    ada.publish(session("taken", "kelp"))
+    faulty = {400: session("empty"), 409: session("taken", "another message")}
+    sent = [*(session(str(number), "kelp", f"word{number}") for number in range(12)), *faulty.values()]
+
+    answers = publish_behind_a_lock(ada, sent[::-1])[::-1]
+    assert [answer.status_code for answer in answers] == [200] * 12 + [*faulty]
+    assert sorted(answer.json()["sequence"] for answer in answers[:12]) == list(range(2, 14))
+
+    answers = publish_behind_a_lock(ada, [session(str(number), "more") | {"from": 3} for number in range(12)])
+    assert sorted(answer.json()["sequence"] for answer in answers) == list(range(14, 26))
+    stored = ada.project.installation.sql(
+        "SELECT chat_session_id, m.sequence, m.xmin::text FROM messages m JOIN sessions USING (project, number) "
+        "WHERE project = $1 AND position = 3",
+        project_number(ada.project),
+    )
+    assert {row[:2] for row in stored} == {(str(n), one.json()["sequence"]) for n, one in enumerate(answers)}
+    assert len({transaction for *_, transaction in stored}) < 12
+    assert ada.search("more")["total"] == 12
