@@ -35,7 +35,7 @@ from service.access.rules import audience
 from service.sessions.filters import INDEX_FIELDS, index_values
 from service.storage.database import Database, Row
 from service.storage.engine import Json
-from service.storage.parts import ROLE_LETTER, excerpt
+from service.storage.parts import ROLE_LETTER, excerpt, read_pieces
 from service.storage.tables import changes, messages, parts, sessions
 
 BATCH_SIZE = 1024 * 1024
@@ -136,14 +136,6 @@ def _load_statement() -> Any:
 
 
 _PLAN, _LOAD = _plan_statement(), _load_statement()
-_STRETCH = select(
-    messages.c.name,
-    func.substr(messages.c.content, bindparam("start", type_=Integer) + _ONE, bindparam("length", type_=Integer)),
-).where(
-    messages.c.project == PROJECT,
-    messages.c.number == bindparam("number"),
-    messages.c.position == bindparam("position"),
-)
 
 
 async def plan(
@@ -178,19 +170,11 @@ async def load(db: Database, project: int, batch: Batch) -> list[Document]:
         await db.fetch(_LOAD, wanted), lambda row: (row.number, row.start is not None and row.position)
     ):
         rows = list(group)
-        texts = await _pieces(db, project, rows) if position else [row.text for row in rows]
+        texts = await read_pieces(db, rows, {"project": project}) if position else [row.text for row in rows]
         loaded += [
             document for row, text in zip(rows, texts, strict=True) for document in _documents(project, row, text)
         ]
     return loaded
-
-
-async def _pieces(db: Database, project: int, rows: Sequence[Row]) -> list[bytes]:
-    """Read one message's pieces as one stretch, because Postgres would decompress the message again for each."""
-    start, end = min(row.start for row in rows), max(row.start + row.length for row in rows)
-    wanted = {"project": project, "number": rows[0].number, "position": rows[0].position}
-    name, stretch = await db.fetch_one(_STRETCH, wanted | {"start": start, "length": end - start}) or (None, "")
-    return [f"{name or ''}\0{stretch[row.start - start : row.start - start + row.length]}\0".encode() for row in rows]
 
 
 def _documents(project: int, row: Row, text: bytes) -> Iterator[Document]:

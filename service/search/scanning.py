@@ -16,7 +16,7 @@ from service.search.plan import MatchPlan
 from service.search.request import IS_SEARCHED, Search
 from service.search.terms import Term
 from service.storage.database import Database, Row
-from service.storage.parts import excerpt
+from service.storage.parts import STRETCH, excerpt, read_pieces
 from service.storage.tables import messages, parts, sessions
 
 SESSIONS_AT_ONCE = 200
@@ -38,11 +38,7 @@ _text = excerpt(WANTED_PART, searched=IS_SEARCHED, through=CEILING)
 _TEXTS = select(*WANTED_PART.c["number", "position", "start", "length"], _text.c.text).select_from(
     WANTED.join(WANTED_PART, true()).join(_text, true())
 )
-_MESSAGE = (
-    select(*messages.c["name", "content"])
-    .where(messages.c.project == PROJECT, messages.c.number == bindparam("number"))
-    .where(messages.c.position == bindparam("position"), messages.c.sequence <= CEILING, IS_SEARCHED)
-)
+_SEARCHED_STRETCH = STRETCH.where(messages.c.sequence <= CEILING, IS_SEARCHED)
 _SEARCHED = (
     select(*messages.c["number", "position"])
     .where(messages.c.project == PROJECT, messages.c.number == _NUMBERS, messages.c.position > _AFTER)
@@ -120,7 +116,6 @@ async def scan(
 
 
 async def _texts(db: Database, values: dict[str, Any], wanted: Sequence[Row]) -> AsyncIterator[_Text]:
-    """A large message is read once and cut here, because Postgres would decompress it again for each piece."""
     for large, rows in groupby(wanted, lambda part: None if part.start is None else (part.number, part.position)):
         group = list(rows)
         if large is None:
@@ -128,7 +123,7 @@ async def _texts(db: Database, values: dict[str, Any], wanted: Sequence[Row]) ->
             for batch in range(0, len(keys), PARTS_AT_ONCE):
                 for row in await db.fetch(_TEXTS, values | wanted_parts(keys[batch : batch + PARTS_AT_ONCE])):
                     yield _Text(*row)
-        elif message := await db.fetch_one(_MESSAGE, values | {"number": large[0], "position": large[1]}):
-            for piece in group:
-                text = f"{message.name or ''}\0{message.content[piece.start : piece.start + piece.length]}\0"
-                yield _Text(*large, piece.start, piece.length, text.encode())
+        else:
+            texts = await read_pieces(db, group, values, _SEARCHED_STRETCH)
+            for piece, text in zip(group, texts, strict=True):
+                yield _Text(*large, piece.start, piece.length, text)

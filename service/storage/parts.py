@@ -10,9 +10,23 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple, Protocol
 
-from sqlalchemy import ColumnElement, FromClause, LargeBinary, Text, case, func, literal_column, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    FromClause,
+    Integer,
+    LargeBinary,
+    Text,
+    bindparam,
+    case,
+    func,
+    literal_column,
+    select,
+    true,
+)
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
+from service.storage.database import Database, Parameters, Row
 from service.storage.tables import messages
 
 PART_SIZE = 16_384
@@ -146,6 +160,25 @@ def excerpt(
         .correlate_except(messages)
         .lateral()
     )
+
+
+_stretch = func.substr(messages.c.content, bindparam("start", type_=Integer) + _ONE, bindparam("length", type_=Integer))
+STRETCH = select(messages.c.name, _stretch).where(
+    *(messages.c[name] == bindparam(name) for name in ("project", "number", "position"))
+)
+
+
+async def read_pieces(
+    db: Database, pieces: Sequence[Row], values: Parameters, statement: Executable = STRETCH
+) -> list[bytes]:
+    """Return the text of each of one message's pieces, as in an `Excerpt`. It is empty if `statement` finds no row.
+
+    `values` has the project. The pieces are read as one stretch, or Postgres would decompress the message for each.
+    """
+    start, end = min(one.start for one in pieces), max(one.start + one.length for one in pieces)
+    wanted = {"number": pieces[0].number, "position": pieces[0].position, "start": start, "length": end - start}
+    name, stretch = await db.fetch_one(statement, {**values, **wanted}) or (None, "")
+    return [f"{name or ''}\0{stretch[one.start - start : one.start - start + one.length]}\0".encode() for one in pieces]
 
 
 def _utf8(text: ColumnElement[str]) -> ColumnElement[bytes]:
