@@ -62,7 +62,8 @@ class Tally(NamedTuple):
 
 async def count_sessions(stores: Stores, caller: Caller, query: CountQuery, view: View) -> Counts:
     grouping = _read_grouping(query)
-    search = read_search(caller, query, view.vocabulary, now_millis())
+    async with budget.computing(caller.project):
+        search = read_search(caller, query, view.vocabulary, now_millis())
     if query.match is None and query.similar_to is None:
         search = search._replace(match="all")
     if grouping.column == fields.TOOLS:

@@ -1,6 +1,5 @@
 """Lists the messages of one session that match a query. It reads the text itself, so it never lags."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -51,7 +50,8 @@ class _Cursor(NamedTuple):
 
 async def list_matches(stores: Stores, caller: Caller, session_id: str, query: MatchQuery) -> MatchPage:
     rules.require_own_key(caller)
-    parsed = parse(query.q)
+    async with budget.computing(caller.project):
+        parsed = parse(query.q)
     search = Search(caller, (), {}, 0, parsed, "all", "transcripts", *read_messages(query, parsed))
     plan = plan_for_messages(parsed, within_message=search.within_message)
     if not (query.q.strip() or search.messages.is_narrowed):
@@ -112,9 +112,9 @@ async def _present(
                 items[position] = MessageMatch(
                     position=position, role=role, name=name, preview=words, highlights=marks, content_highlights=[]
                 )
-            spans = [(start + low, start + high) for low, high in matcher.highlights(text, plan.terms)]
+            async with budget.computing(search.caller.project, free_seconds=0):
+                spans = [(start + low, start + high) for low, high in matcher.highlights(text, plan.terms)]
             item = items[position]
             item.content_highlights = matcher.merged([*item.content_highlights, *spans])[:MOST_HIGHLIGHTS]
-            await asyncio.sleep(0)  # Other requests go on.
         waiting = [one for one in waiting if one and len(items[one[0].position].content_highlights) < MOST_HIGHLIGHTS]
     return [items[position] for position in sorted(items)]
