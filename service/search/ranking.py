@@ -40,19 +40,12 @@ class Place(NamedTuple):
 
     number: int
     part: int = fields.NO_PART
-    score: float = 0
+    relevance: float = 0
+    tier: float = 0
+    """How many windows of the whole text it holds. A higher tier comes first, whatever the relevance."""
     by_meaning: bool = False
     """It owes its place more to its meaning than to its words."""
     similarity: float = 0
-
-    @property
-    def tier(self) -> float:
-        """How many windows of the whole text it holds."""
-        return self.score // WHOLE_TEXT_BONUS
-
-    @property
-    def relevance(self) -> float:
-        return self.score % WHOLE_TEXT_BONUS
 
 
 class Ranking(NamedTuple):
@@ -119,7 +112,7 @@ async def best(reader: Reader, ranking: Ranking) -> list[Place]:
         held = [clauses.possibly_holding(search, term) for term in plan.terms if term in ranking.weights]
         query["filter"].append(any_of(held) if held else {"match_none": {}})
     query["must_not"] = [holding(search.whole_session(), [(term,)]) for term in excluded]
-    return await _places(reader, {"query": {"bool": query}, "size": FIRST_WINDOW})
+    return await _by_score(reader, {"query": {"bool": query}, "size": FIRST_WINDOW})
 
 
 async def best_among(
@@ -133,14 +126,14 @@ async def best_among(
     query["filter"] = [reader.among(numbers, kinds), *_in_searched_messages(reader.search, ranking.plan)]
     count = min(count, len(numbers), LARGEST_WINDOW)
     body = {"query": {"bool": query}, "size": count, "collapse": {"field": fields.NUMBER_COLUMN}}
-    return _filled(await _places(reader, body), numbers, count)
+    return _filled(await _by_score(reader, body), numbers, count)
 
 
 async def latest_among(reader: Reader, numbers: BitMap, count: int) -> list[Place]:
     count = min(count, len(numbers), LARGEST_WINDOW)
     body = {"query": reader.among(numbers, HEADS), "size": count}
-    places = await _places(reader, body, by={fields.LAST_ACTIVITY_AT: "desc"})
-    return _filled([place._replace(score=0) for place in places], numbers, count)
+    hits = await _sorted(reader, body, {fields.LAST_ACTIVITY_AT: "desc"})
+    return _filled([Place(number, part) for _, number, part in hits], numbers, count)
 
 
 def _filled(places: list[Place], numbers: BitMap, count: int) -> list[Place]:
@@ -148,17 +141,23 @@ def _filled(places: list[Place], numbers: BitMap, count: int) -> list[Place]:
     return [*places, *map(Place, rest)]
 
 
-async def _places(reader: Reader, body: Json, by: Json | str = "_score") -> list[Place]:
+async def _sorted(reader: Reader, body: Json, by: Json | str) -> list[tuple[float, int, int]]:
+    """Return each document's value to sort by, its session's number and its part."""
     order = {"sort": [by, fields.NUMBER_COLUMN, fields.PART], "stored_fields": "_none_"}
     answer = await reader.ask(body | order, "hits.hits.sort")
+    return [hit["sort"] for hit in answer.get("hits", {}).get("hits", ())]
+
+
+async def _by_score(reader: Reader, body: Json) -> list[Place]:
     documents: dict[int, list[Place]] = {}
-    for score, number, part in (hit["sort"] for hit in answer.get("hits", {}).get("hits", ())):
-        documents.setdefault(number, []).append(Place(number, part, score))
+    for score, number, part in await _sorted(reader, body, "_score"):
+        tier, relevance = divmod(score, WHOLE_TEXT_BONUS)
+        documents.setdefault(number, []).append(Place(number, part, relevance, tier))
     places = [
-        best._replace(score=best.score + SECOND_PART_SHARE * others[0].relevance) if others else best
+        best._replace(relevance=best.relevance + SECOND_PART_SHARE * others[0].relevance) if others else best
         for best, *others in documents.values()
     ]
-    return sorted(places, key=lambda place: -place.score)
+    return sorted(places, key=lambda place: (-place.tier, -place.relevance))
 
 
 def _scoring(search: Search, ranking: Ranking, required: Sequence[Group]) -> Json:
