@@ -84,6 +84,8 @@ def wanted_parts(keys: Sequence[tuple[int, int]]) -> dict[str, Any]:
 
 async def load_page(db: Database, search: Search, keys: Sequence[tuple[int, int]]) -> dict[int, Loaded]:
     """Return, by number, those of these sessions that may be listed to the caller now, each with one part's text."""
+    if not keys:
+        return {}
     has_text = search.reads_transcripts
     statement = _page_statement(search.statuses, has_text, search.messages.is_narrowed)
     rows = await db.fetch(statement, _parameters(search) | wanted_parts(keys) | search.messages.parameters())

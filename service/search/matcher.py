@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from mappings import analysis
 from mappings.decoding import Span, decode, undecoded_spans
-from mappings.letters import is_unspaced
+from mappings.letters import fold, is_unspaced
 from mappings.tokens import MESSAGE_START, tokenize
 from service.search.terms import Lookup, Term, edits
 
@@ -70,9 +70,11 @@ def held(terms: Iterable[Term], text: bytes) -> list[set[Term]]:
 def spellings(term: Term, texts: Iterable[bytes]) -> list[Counter[str]]:
     """Count, for each word of a fuzzy term, the spellings by which these texts match it."""
     text = b"".join(texts).decode()
-    # The plain reading nearly always has them, and takes a third of the time.
-    plain = analysis.plain_reading(decode(text)).split("\0")
-    counts = _count_spellings(term, list(chain.from_iterable(map(analysis.words, plain))))
+    # The plain reading nearly always has them, in a few messages that its vocabulary points to.
+    messages = list(map(fold, analysis.plain_reading(decode(text)).split("\0")))
+    near = _near_spellings(term, analysis.words(" ".join({*" ".join(messages).split()})))[0]
+    holding = [message for message in messages if any(map(message.__contains__, near))]
+    counts = _count_spellings(term, list(chain.from_iterable(map(analysis.words, holding))))
     return (
         counts if all(counts) else _count_spellings(term, tokenize(text, [""] * (text.count("\0") // 2)).words.split())
     )

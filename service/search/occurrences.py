@@ -21,13 +21,14 @@ from service.search.clauses import Spellings
 from service.search.terms import Term
 
 _LONGEST_OVERLAPPING_NEEDLE = 16
+_ROW_BYTES = 3 * np.dtype(float).itemsize
 
 # A sketch has a byte for each character. ASCII stands for itself, and other letters share the bytes from these two on.
 _SPACED, _UNSPACED = 128, 192
 _SKETCHES = np.zeros(0x110000, np.uint8)
 """By code point. Each is worked out when it is first met."""
 _LETTERS = bytes(code if code > 127 or chr(code).isalnum() else 0 for code in range(256)).lower()
-_IN_WINDOW = bytes(_SPACED <= code < _UNSPACED or bool(re.match("[0-9A-Za-z+#.,']", chr(code))) for code in range(256))
+_BREAKS = bytes(not (_SPACED <= code < _UNSPACED or re.match("[0-9A-Za-z+#.,']", chr(code))) for code in range(256))
 _IS_LOWER = np.array([bytes([code]).islower() for code in range(256)])
 _UMLAUT = re.compile("(?<=[aou])e|(?<=a)a")
 
@@ -45,7 +46,8 @@ class Scan:
         self.decoded = "".join(decoded)
         sketch = b"".join(map(_sketch, map(analysis.plain_reading, decoded)))
         self.sketch = np.frombuffer(sketch, np.uint8)
-        self._in_window: bytes = stringzilla.translate(sketch, _IN_WINDOW)
+        self._breaks = np.frombuffer(stringzilla.translate(b" " + sketch, _BREAKS), bool).nonzero()[0] - 1
+        """The matcher judges the text between two of these."""
         letters = np.frombuffer(stringzilla.translate(sketch, _LETTERS), np.uint8)
         self._origins = (letters != 0).nonzero()[0]
         self._letters = stringzilla.Str(letters.take(self._origins).tobytes())
@@ -54,19 +56,17 @@ class Scan:
         """Return rows of start, end and weight. An occurrence in a rare reading, as of `C:\\new`, may be missed."""
         inside_words = term.kind == "word" and languages.splits_compounds()
         places = [self.places(needle, most, inside_words=inside_words) for needle in self._needles(term)]
-        starts, ends = np.concatenate(places, axis=1).tolist()
+        starts, ends = np.concatenate(places, axis=1)
         if not is_unspaced(term.words[0]):
-            starts = [self._in_window.rfind(0, 0, start) + 1 for start in starts]
+            starts = self._breaks[self._breaks.searchsorted(starts) - 1] + 1
         if not is_unspaced(term.words[-1]):
-            ends = [self._in_window.find(0, end) for end in ends]
-        starts_by_window: dict[str, list[int]] = {}
-        for start, end in dict.fromkeys(zip(starts, ends, strict=True)):
-            starts_by_window.setdefault(self.decoded[start:end], []).append(start)
-        found: dict[int, tuple[int, float]] = {}
-        for window, starts in starts_by_window.items():
-            for start, end, weight in _JUDGED[term, window] if len(window) <= LONGEST_KEY else _judge((term, window)):
-                found |= {at + start: (at + end, weight) for at in starts}
-        return np.column_stack([list(found), np.reshape(list(found.values()), (-1, 2))])
+            ends = self._breaks[self._breaks.searchsorted(ends)]
+        windows = list(map(self.decoded.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+        judged = {one: _JUDGED[term, one] if len(one) <= LONGEST_KEY else _judge((term, one)) for one in set(windows)}
+        rows = list(map(judged.__getitem__, windows))
+        found = np.frombuffer(bytearray().join(rows)).reshape(-1, 3)
+        found[:, :2] += starts.repeat(np.fromiter(map(len, rows), np.intp) // _ROW_BYTES)[:, None]
+        return found[np.unique(found[:, 0], return_index=True)[1]]
 
     def places(self, folded: str, most: int, *, inside_words: bool = False) -> Offsets:
         """Return a row of starts and a row of ends: where these letters stand, with anything else between them."""
@@ -135,9 +135,10 @@ def _sketch_character(character: str) -> int:
     return (_UNSPACED if is_unspaced(letter) else _SPACED) + ord(letter) % 64
 
 
-def _judge(asked: tuple[Term, str]) -> list[matcher.Occurrence]:
+def _judge(asked: tuple[Term, str]) -> bytes:
+    """Return the occurrences as the rows of an array, which join many times faster than tuples."""
     term, window = asked
-    return matcher.occurrences(term, matcher.read(window))
+    return np.array(matcher.occurrences(term, matcher.read(window)), float).tobytes()
 
 
 _JUDGED = Memo(_judge, limit=4096)

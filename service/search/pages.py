@@ -86,9 +86,9 @@ class Pages:
             counting = stack.enter_context(meanwhile(self._holding_all(plan)))
             approaching = stack.enter_context(meanwhile(self._nearest_members(plan, capturing)))
             if any(term.fuzzy for term in ranking.weights):
+                ranking = await spelling.with_spellings(reader, ranking)
                 if not await capturing:
                     return None
-                ranking = await spelling.with_spellings(reader, ranking)
             order = [] if self.by_activity else await engine_order.best(reader, ranking)
             asked, near = await approaching
             if near:

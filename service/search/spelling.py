@@ -34,8 +34,8 @@ async def with_spellings(reader: Reader, ranking: Ranking) -> Ranking:
     """Weigh the spellings by which a sample of sessions match: the nearer first, and then the more frequent."""
     misspelt = {term: weight for term, weight in ranking.weights.items() if term.fuzzy}
     sampling = ranking if ranking.plan.required else Ranking(ranking.plan._replace(whole=None), misspelt)
-    sample = await best(reader, sampling) if misspelt else []
-    if misspelt and not sample:  # The terms stand in different parts of long sessions.
+    sample = await best(reader, sampling)
+    if not sample and len(ranking.plan.required) > 1:  # The terms may stand in different parts of long sessions.
         sample = await best(reader, Ranking(ranking.plan._replace(required=(), whole=None), misspelt))
     loaded = (await load_page(reader.stores.db, reader.search, [place[:2] for place in sample[:SAMPLE]])).values()
     texts = [one.excerpt.text for one in loaded if one.excerpt]
