@@ -86,6 +86,9 @@ class Backscroll(harness.Installation):
                 arguments = ("import", "--visibility", "file", self._file())
                 self.kept.remember(self.system, run_backscroll(self.loaded.env, *arguments, python=self.python))
                 self.sql("VACUUM ANALYZE")
+            # A query that comes again must cost what it did the first time.
+            uncached = {"requests.cache.enable": False}
+            self.engine.put(f"/{self.generation}/_settings", json=uncached).raise_for_status()
         except BaseException:
             self.__exit__()
             raise

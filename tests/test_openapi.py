@@ -13,7 +13,6 @@ from service.app import create_app
 from tests.harness import session
 
 CHECKS = [
-    schemathesis.checks.not_a_server_error,
     checks.status_code_conformance,
     checks.content_type_conformance,
     checks.response_headers_conformance,
@@ -73,8 +72,8 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_document(document, ada, 
         if str((case.query or {}).get("minSequence")).isdecimal():
             case.query["minSequence"] = 1
         response = case.call(headers={"authorization": f"Bearer {ada.key}"})
-        if "meaning is turned off" not in response.text:  # Another documented 503.
-            case.validate_response(response, checks=CHECKS)
+        case.validate_response(response, checks=CHECKS)
+        assert response.status_code < 500 or "meaning is turned off" in response.text  # Another documented 503.
         statuses.add(response.status_code)
 
     @quick

@@ -73,7 +73,9 @@ class Deployment:
         ports = {port for (port,) in self.installation.sql(_LEADER_PORT, Lock.LEAD)}
         for indexer in self.indexers:
             assert indexer.running.poll() is None, "an indexer has stopped by itself"
-            if any(connection.laddr.port in ports for connection in psutil.Process(indexer.pid).net_connections()):
+            # Connections to different servers may have the same local port.
+            connections = (one for one in psutil.Process(indexer.pid).net_connections() if one.raddr)
+            if any(one.laddr.port in ports and one.raddr.port == self.postgres.port for one in connections):
                 return indexer
         return None
 
