@@ -40,7 +40,7 @@ _DELETE_ROOTS = delete(tables.sessions).where(_of_sessions(tables.sessions), tab
 _UPDATE_CHANGES = update(tables.changes).where(_of_sessions(tables.changes))
 _f = tables.otel_fingerprints
 _BLUR_FINGERPRINTS = update(_f).where(_of_sessions(_f)).values(digest=_f.c.outline, exchange=_f.c.exchange_outline)
-FORGOTTEN = {"tags": None, "metadata": None, "erase_at": None}
+FORGOTTEN = dict.fromkeys([*tables.FORGETTABLE, "erase_at"]) | {"forgotten": True}
 
 
 async def patch(stores: Stores, caller: Caller, session_id: str, sent: SessionPatch) -> Committed:
@@ -142,7 +142,7 @@ async def _store(write: Write, change: Change, pairs: Sequence[tuple[Session, Se
 
 
 async def erase(write: Write, sessions: Sequence[Session], *, at_once: bool = False) -> None:
-    """Delete sessions. Every way in which a session goes leads here. `at_once` leaves no tags or metadata in `changes`.
+    """Delete sessions. Every way in which a session goes leads here. `at_once` has `changes` forget their values now.
 
     An admitted session keeps a row, which refuses a late retry and tells a traversal whether its filters had matched.
     """
@@ -155,13 +155,12 @@ async def erase(write: Write, sessions: Sequence[Session], *, at_once: bool = Fa
     these = {"in_project": write.project, "numbers": [session.number for session in sessions]}
     for statement in (*_DELETE_TEXT, _DELETE_ROOTS):
         await write.connection.execute(statement, these)
-    await erase_copies(write, [session.number for session in sessions], at_once=at_once)
-
-
-async def erase_copies(write: Write, numbers: list[int], *, at_once: bool) -> None:
-    """Erase what other tables derive from these sessions' text. Both a deletion and a redaction end here."""
-    these = {"in_project": write.project, "numbers": numbers}
     later = {"erase_at": now_millis() + REMEMBER_DELETED_MILLISECONDS}
     await write.connection.execute(_UPDATE_CHANGES, these | (FORGOTTEN if at_once else later))
-    await write.connection.execute(_BLUR_FINGERPRINTS, these)
+    await erase_copies(write, [session.number for session in sessions])
+
+
+async def erase_copies(write: Write, numbers: list[int]) -> None:
+    """Erase what other tables derive from these sessions' text. Both a deletion and a redaction end here."""
+    await write.connection.execute(_BLUR_FINGERPRINTS, {"in_project": write.project, "numbers": numbers})
     await vectors.forget(write.connection, write.project, numbers)

@@ -19,12 +19,12 @@ from sqlalchemy import (
     exists,
     false,
     func,
-    or_,
     true,
 )
 
 from service.errors import Invalid
 from service.storage.engine import Json
+from service.storage.tables import FORGETTABLE
 from service.wire.queries import FILTERS, Filter
 from service.wire.times import moment_to_millis
 
@@ -100,7 +100,7 @@ def as_sql(shape: Shape, session: FromClause, was: FromClause | None = None) -> 
 
 def is_erased(shape: Shape, was: FromClause) -> ColumnElement[bool]:
     """Return the condition that a row of `changes` no longer has a value that these filters test."""
-    return or_(false(), *(was.c[one.column].is_(None) for one, _ in shape if one.column in was.c))
+    return was.c.forgotten if any(one.column in FORGETTABLE for one, _ in shape) else false()
 
 
 def _test(declared: Filter, has_prefixes: bool, column: ColumnElement[Any], name: str) -> ColumnElement[bool]:

@@ -23,6 +23,8 @@ class _Waiter(Generic[Request, Answer]):
     request: Request
     names: Set[Hashable]
     answer: Answer | None = None
+    was_grouped: bool = False
+    """If it has no answer, then that group failed, and it now commits alone."""
 
 
 @dataclass
@@ -34,7 +36,7 @@ class _Queue(Generic[Request, Answer]):
         """Keep the order of arrival, and stop before a request that names what an earlier one does."""
         group, names = [first], set(first.names)
         for waiter in self.waiters:
-            if waiter is not first and waiter.answer is None:
+            if waiter is not first and not waiter.was_grouped:
                 if len(group) == LARGEST_GROUP or not names.isdisjoint(waiter.names):
                     break
                 group.append(waiter)
@@ -60,7 +62,9 @@ class GroupCommit(Generic[Request, Answer]):
         queue.waiters.append(waiter)
         try:
             async with queue.turn:
-                if waiter.answer is None and len(group := queue.group_of(waiter)) > 1:
+                if not waiter.was_grouped and len(group := queue.group_of(waiter)) > 1:
+                    for one in group:
+                        one.was_grouped = True
                     with suppress(Invalid, Forbidden, NotFound):  # The fault may be another request's.
                         for one, answer in zip(group, await commit([one.request for one in group]), strict=True):
                             one.answer = answer

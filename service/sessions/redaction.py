@@ -57,12 +57,8 @@ _NOTES = select(_n.sequence, _n.author, _n.note).where(_here(tables.notes), _hol
 _UPDATE_NOTE = update(tables.notes).where(_here(tables.notes), _n.sequence == bindparam("of_sequence"))
 _CONTEXTS = select(_c.sequence, _c.context).where(_here(tables.contexts))
 _UPDATE_CONTEXT = update(tables.contexts).where(_here(tables.contexts), _c.sequence == bindparam("of_sequence"))
-_old = tables.changes.c
-_FORGET_IN_CHANGES = (
-    update(tables.changes)
-    .where(_here(tables.changes), _holds(func.array_to_string(_old.tags, " ")) | _holds(cast(_old.metadata, Text)))
-    .values(changes.FORGOTTEN)
-)
+_old_values = cast(func.jsonb_build_array(*tables.changes.c[tuple(tables.FORGETTABLE)]), Text)
+_FORGET_IN_CHANGES = update(tables.changes).where(_here(tables.changes), _holds(_old_values)).values(changes.FORGOTTEN)
 
 
 class Message(NamedTuple):
@@ -128,6 +124,8 @@ async def redact(stores: Stores, caller: Caller, session_id: str, sent: NewRedac
             replaced = len(positions)
         if replaced:
             await _record(write, before, after, positions)
+        if sent.text is not None:  # Last, since the redaction has just put the values that it replaced there.
+            await write.connection.execute(_FORGET_IN_CHANGES, _key(before) | eraser.spellings)
     return Redacted(sequence=write.head, replaced=replaced)
 
 
@@ -138,7 +136,7 @@ async def _record(write: Write, before: Session, after: Session, positions: list
     await write.connection.execute(insert(tables.redactions), key | event)
     write.change(before, after, redacted=True)
     await write.save()
-    await changes.erase_copies(write, [before.number], at_once=True)
+    await changes.erase_copies(write, [before.number])
 
 
 async def _redact_message(write: Write, session: Session, position: int) -> list[int]:
@@ -159,8 +157,6 @@ async def _redact_text(write: Write, session: Session, erase: Eraser) -> list[in
     _redact_fields(session, erase)
     await _redact_contexts(write, session, erase)
     await _redact_notes(write, session, erase)
-    # A tag or a value that the session no longer has may still be in `changes`.
-    await write.connection.execute(_FORGET_IN_CHANGES, _key(session) | erase.spellings)
     return positions
 
 

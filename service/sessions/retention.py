@@ -64,7 +64,7 @@ async def sweep(db: Database) -> int:
 
 
 async def forget_deleted(db: Database, due: int = 2**63 - 1) -> None:
-    """Erase the tags and metadata that `changes` still has of deleted sessions: those due by a time, or all."""
+    """Erase the values that `changes` still has of deleted sessions: those due by a time, or all."""
     await db.fetch(_FORGET, {"due": due})
 
 

@@ -83,7 +83,6 @@ class SourceId(NamedTuple):
 _COLUMNS = sessions.c.keys()
 _as_row = attrgetter(*_COLUMNS)
 _filtered = attrgetter("state", "shared", "readers", "status", *{one.column for one in FILTERS.values()})
-_REMEMBERED = ("owner", "state", "shared", "readers", "status", "tags", "metadata")
 
 _s, _project = sessions.c, bindparam("in_project", type_=Integer)
 _LOAD = select(
@@ -194,7 +193,7 @@ class Write:
             after.filters_sequence = self.sequence
         if after.admitted and (refiltered or retitled):
             key = {"project": self.project, "sequence": self.sequence, "number": before.number}
-            old = {name: getattr(before, name) for name in _REMEMBERED}
+            old = {name: getattr(before, name) for name in tables.REMEMBERED}
             self._changes.append(key | old | {"retitled": retitled, "redacted": redacted})
 
     def set_context(self, session: Session, context: str) -> None:

@@ -236,13 +236,19 @@ changes = Table(
     _required("shared", Boolean),
     _required("readers", ARRAY(Text)),
     _required("status", Text),
-    # These two are null once erased. Whether a filter on them had matched the session is then unknown.
+    _required("forgotten", Boolean, "false"),  # Whether a filter on these had matched the session is then unknown:
+    Column("origin", Text),
+    Column("model_id", Text),
     Column("tags", ARRAY(Text), server_default=text("'{}'")),
     Column("metadata", JSONB(none_as_null=True), server_default=text("'{}'")),
-    Column("erase_at", BigInteger),  # When to erase them, if the session has been deleted.
+    Column("erase_at", BigInteger),  # When to forget them, if the session has been deleted.
     Index("changes_by_session", "project", "number"),
     Index("changes_to_erase", "erase_at", postgresql_where=text("erase_at IS NOT NULL")),
 )
+REMEMBERED = [one.name for one in changes.c if one.name in sessions.c and not one.primary_key]
+"""The columns of `sessions` whose old values `changes` keeps. It needs each that a filter tests and that can change."""
+FORGETTABLE = [name for name in REMEMBERED if changes.c[name].nullable]
+"""Those of them that a redaction or a deletion erases."""
 
 generations = Table(
     "generations",

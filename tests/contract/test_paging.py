@@ -9,7 +9,7 @@ from tests.harness import session, source_ids
 
 SET = ["s0", "s1", "s2", "s3", "s4", "s5"]
 MINUTE = 60_000
-LISTED = {"visibility": "project", "tags": ["kept"], "metadata": {"repo": "api"}}
+LISTED = {"visibility": "project", "tags": ["kept"], "metadata": {"repo": "api"}, "origin": "shop", "modelId": "gpt-4"}
 
 
 def dated(source_id, text="kelp", **fields):
@@ -25,7 +25,7 @@ class Scene:
         for one in sent:
             one["messages"].append({"role": "assistant", "content": "kelp", "at": 1000})
         sent += [dated("private", visibility="private"), dated("archived", status="archived")]
-        sent += [dated("other", "plain", modelId="m"), dated("filtered out", startedAt=9000)]
+        sent += [dated("other", "plain"), dated("filtered out", startedAt=9000)]
         sent.append(session("unopened", {"role": "system", "content": "plain", "at": 1}, **LISTED))
         sent.append(dated("untagged", tags=[]))
         self.ids = dict(zip((one["chatSessionId"] for one in sent), ada.publish(*sent), strict=True))
@@ -71,6 +71,7 @@ RESTARTING = {
     "a tag is taken off": lambda s: s.ada.call("DELETE", f"/sessions/{s.ids['s4']}/tags/kept"),
     "a tag is put on": lambda s: s.bob.tag(s.ids["untagged"], "kept"),
     "metadata is replaced": lambda s: s.patch("s0", metadata={"repo": "web"}),
+    "a filter's value is redacted": lambda s: s.ada.redact(s.ids["s4"], text="api"),
     "a session is recreated": lambda s: (s.delete("s4"), s.ada.publish(dated("s4", recreate=True))),
 }
 HARMLESS = {
@@ -100,6 +101,7 @@ HARMLESS = {
         s.bob.tag(s.ids["s3"], "other"),
         s.patch("s4", metadata={"repo": "api", "branch": "main"}),
         s.ada.redact(s.ids["private"], text="kelp"),
+        s.ada.redact(s.ids["s5"], text="plain"),
     ),
     "changes that keep a session in": lambda s: s.patch("s3", visibility="private", readers=["bob"], title="more kelp"),
     "changes that keep a session out": lambda s: (
@@ -116,6 +118,17 @@ def test_a_change_to_the_set_restarts_a_traversal(scene, way, change):
     scene.begin(way)
     RESTARTING[change](scene)
     failure(scene.next_page(), 409, reason="set_changed")
+
+
+@pytest.mark.parametrize(("name", "value"), [("origin", "shop"), ("modelId", "gpt-4")])
+@pytest.mark.parametrize("erasing", ["deletion", "redaction"])
+def test_erasing_the_only_value_by_which_a_session_was_listed_restarts_a_traversal(ada, way, name, value, erasing):
+    *_, last = ada.publish(*map(dated, SET))
+    ada.catch_up()
+    params = way | {name: value, "limit": 2}
+    cursor = ada.list(**params)["nextCursor"]
+    ada.delete(last) if erasing == "deletion" else ada.redact(last, text=value)
+    failure(ada.try_list(**params, cursor=cursor), 409, reason="set_changed")
 
 
 @pytest.mark.parametrize("change", HARMLESS)

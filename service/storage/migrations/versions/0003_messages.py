@@ -42,6 +42,9 @@ CREATE INDEX roots ON sessions (project, last_activity_at) WHERE state IN ('root
 
 ALTER TABLE changes
     ADD redacted boolean NOT NULL DEFAULT false,
+    ADD forgotten boolean NOT NULL DEFAULT false,
+    ADD origin text,
+    ADD model_id text,
     ADD tags text[] DEFAULT '{}',
     ADD metadata jsonb DEFAULT '{}',
     ADD erase_at bigint,
@@ -160,7 +163,7 @@ USERS_TEXT = {
     "contexts": {"text": ["context"]},
     "otel_spans": {"text": ["conversation", "span"]},
     "otel_fingerprints": {"bigint": ["digest", "exchange"]},
-    "changes": {"text": ["owner"], "text[]": ["readers", "tags"], "jsonb": ["metadata"]},
+    "changes": {"text": ["owner", "origin", "model_id"], "text[]": ["readers", "tags"], "jsonb": ["metadata"]},
 }  # fmt: skip
 
 Connection = psycopg.Connection[Any]
