@@ -11,7 +11,7 @@ from mappings import fields
 from service.search import clauses, terms
 from service.search.clauses import NO_SPELLINGS, Spellings, any_of, constant, holding
 from service.search.language import Group
-from service.search.plan import MatchPlan
+from service.search.plan import MOST_KEYWORDS, MatchPlan
 from service.search.reader import HEADS, Reader
 from service.search.request import Search
 from service.search.terms import Term
@@ -106,8 +106,11 @@ async def best(reader: Reader, ranking: Ranking) -> list[Place]:
     if not ranking.weights or any({*group} <= {*ranking.unknown} for group in plan.required):
         return []
     excluded = [term for term in plan.excluded if _is_plain(term)][:4]
-    query = _scoring(search, ranking, plan.required)
+    # The engine skips far more in one flat sum than in a `must` for each word, so a filter requires keywords.
+    keywords = plan.required if _are_keywords(plan) else ()
+    query = _scoring(reader, ranking, () if keywords else plan.required)
     query["filter"] = [reader.allowed, *_in_searched_messages(search, plan)]
+    query["filter"] += [clauses.possibly_holding(search, term) for (term,) in keywords]
     if not ranking.weights.keys() <= {*plan.terms}:  # Single characters add to a score, and make no match.
         held = [clauses.possibly_holding(search, term) for term in plan.terms if term in ranking.weights]
         query["filter"].append(any_of(held) if held else {"match_none": {}})
@@ -119,7 +122,7 @@ async def best_among(
     reader: Reader, ranking: Ranking, numbers: BitMap, count: int, kinds: Sequence[str] = (*HEADS, fields.PART_OF)
 ) -> list[Place]:
     """Order the best `count` of these sessions. Those in which the engine finds no term come last."""
-    query = _scoring(reader.search, ranking, ())
+    query = _scoring(reader, ranking, ())
     # A member may hold only a spelling that the sample lacked.
     typos = [term for term in ranking.plan.terms if term.fuzzy]
     query["should"] += [constant(clauses.possibly_holding(reader.search, term), LEAST_SCORE) for term in typos]
@@ -160,15 +163,17 @@ async def _by_score(reader: Reader, body: Json) -> list[Place]:
     return sorted(places, key=lambda place: (-place.tier, -place.relevance))
 
 
-def _scoring(search: Search, ranking: Ranking, required: Sequence[Group]) -> Json:
+def _scoring(reader: Reader, ranking: Ranking, required: Sequence[Group]) -> Json:
     """Return the inside of a `bool` query that needs each required group, or else any term."""
-    plan = ranking.plan
+    plan, search = ranking.plan, reader.search
     scored = {term: _term_scoring(search, term, weight, ranking.spellings) for term, weight in ranking.weights.items()}
     must = [any_of(found) for group in required if (found := [one for term in group for one in scored.get(term, ())])]
     taken = {term for group in required for term in group}
     should = [clause for term in scored if term not in taken for clause in scored[term]]
     if plan.whole:
         windows = clauses.phrase_windows(search, plan.whole, WHOLE_TEXT_WINDOWS)
+        if len(windows) == 1:  # Its words may all be common. By itself, it would be looked for in everyone's documents.
+            windows = [{"bool": {"filter": [reader.allowed, *windows]}}]
         should += [constant(one, WHOLE_TEXT_BONUS if plan.mode == "any" else ADJACENT_BONUS) for one in windows]
     return {"must": must, "should": should, "minimum_should_match": int(bool(should) and not must)}
 
@@ -187,6 +192,11 @@ def _in_searched_messages(search: Search, plan: MatchPlan) -> list[Json]:
     groups = plan.needed if search.within_message or len(plan.needed) < 2 else [tuple(plan.terms)]
     is_cheap = len(plan.terms) <= 8 and all(map(_is_plain, plan.terms)) and clauses.fit_one_message(search, groups)
     return [holding(search, groups if is_cheap else [])]
+
+
+def _are_keywords(plan: MatchPlan) -> bool:
+    are_words = all(len(group) == 1 and group[0].kind == "word" and _is_plain(group[0]) for group in plan.required)
+    return are_words and 1 < len(plan.required) <= MOST_KEYWORDS
 
 
 def _is_plain(term: Term) -> bool:
