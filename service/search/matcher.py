@@ -1,7 +1,7 @@
 """Says which terms a text holds, and where, as the engine would from the same tokens."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress
 from typing import NamedTuple
 
@@ -67,17 +67,18 @@ def held(terms: Iterable[Term], text: bytes) -> list[set[Term]]:
     return found
 
 
-def spellings(term: Term, texts: Iterable[bytes]) -> list[Counter[str]]:
+def spellings(term: Term, texts: Sequence[bytes]) -> list[Counter[str]]:
     """Count, for each word of a fuzzy term, the spellings by which these texts match it."""
-    text = b"".join(texts).decode()
     # The plain reading nearly always has them, in a few messages that its vocabulary points to.
-    messages = list(map(fold, analysis.plain_reading(decode(text)).split("\0")))
+    messages = list(map(fold, analysis.plain_reading(decode(b"".join(texts).decode())).split("\0")))
     near = _near_spellings(term, analysis.words(" ".join({*" ".join(messages).split()})))[0]
     holding = [message for message in messages if any(map(message.__contains__, near))]
     counts = _count_spellings(term, list(chain.from_iterable(map(analysis.words, holding))))
-    return (
-        counts if all(counts) else _count_spellings(term, tokenize(text, [""] * (text.count("\0") // 2)).words.split())
-    )
+    for text in texts:  # Other readings take a whole analysis, so the first text that has them decides.
+        if all(counts):
+            break
+        counts = _count_spellings(term, tokenize(text.decode(), [""] * (text.count(0) // 2)).words.split())
+    return counts
 
 
 def _count_spellings(term: Term, words: list[str]) -> list[Counter[str]]:

@@ -6,7 +6,7 @@ Rarities come from the text in hand, so they say nothing of sessions that the ca
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class Passages:
         spellings: Spellings = NO_SPELLINGS,
     ) -> None:
         """`whole` is the query as one phrase."""
-        self._excerpts, self._all_terms, self._whole = excerpts, terms, whole
+        self._excerpts, self._all_terms, self._whole, self._spellings = excerpts, terms, whole, spellings
         # Longer terms tend to be rarer, so they speak for a long query.
         longest = set(sorted(terms, key=lambda term: -min(sum(map(len, term.words)), 12))[:MOST_TERMS])
         self._terms = [term for term in dict.fromkeys(terms) if term in longest]
@@ -121,7 +121,7 @@ class Passages:
         cut: list[Preview | None] = []
         for index, (first, end) in enumerate(pairwise(self._firsts.tolist())):
             if index not in pasted and first == end:
-                cut.append(self._preview_by_matcher(index))
+                cut.append(self._preview_by_own_spellings(index) or self._preview_by_matcher(index))
                 continue
             anchor = pasted.get(index) or (starts[best := first + scores[first:end].argmax()], ends[best])
             near = slice(bisect(starts, anchor[0] - previews.LENGTH), bisect(starts, anchor[0] + previews.LENGTH))
@@ -159,6 +159,15 @@ class Passages:
         by_term = self._terms_within(previews.CORE_LENGTH) + NEAR_SHARE * self._terms_within(NEAR)
         scores: Scores = (by_term * np.log1p((passages + 1) / (counts + 1))).sum(axis=0).round(3)
         return scores
+
+    def _preview_by_own_spellings(self, index: int) -> Preview | None:
+        """Scan an excerpt again for the typos' spellings that it holds, which may be none of those sampled."""
+        excerpt, typos = self._excerpts[index], [term for term in self._terms if term.fuzzy]
+        held = {term: product(*matcher.spellings(term, [excerpt.text])) for term in typos}
+        own = {term: dict.fromkeys(islice(found, MOST_TERMS), 1.0) for term, found in held.items()}
+        if own == self._spellings or not any(own.values()):
+            return None
+        return Passages([excerpt], self._terms, spellings=own).previews()[0]
 
     def _preview_by_matcher(self, index: int) -> Preview | None:
         """Look for every term, in every reading. The scan skips some of both."""

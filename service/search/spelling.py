@@ -37,7 +37,8 @@ async def with_spellings(reader: Reader, ranking: Ranking) -> Ranking:
     sample = await best(reader, sampling)
     if not sample and len(ranking.plan.required) > 1:  # The terms may stand in different parts of long sessions.
         sample = await best(reader, Ranking(ranking.plan._replace(required=(), whole=None), misspelt))
-    loaded = (await load_page(reader.stores.db, reader.search, [place[:2] for place in sample[:SAMPLE]])).values()
+    rows = await load_page(reader.stores.db, reader.search, [place[:2] for place in sample[:SAMPLE]])
+    loaded = [rows[place.number] for place in sample if place.number in rows]
     texts = [one.excerpt.text for one in loaded if one.excerpt]
     if reader.search.reads_titles:
         texts += [f"{one.row.title or ''}\0{one.row.opening_preview * (not one.excerpt)}\0".encode() for one in loaded]
