@@ -155,7 +155,7 @@ async def erase(write: Write, sessions: Sequence[Session], *, at_once: bool = Fa
     these = {"in_project": write.project, "numbers": [session.number for session in sessions]}
     for statement in (*_DELETE_TEXT, _DELETE_ROOTS):
         await write.connection.execute(statement, these)
-    later = {"erase_at": now_millis() + REMEMBER_DELETED_MILLISECONDS}
+    later = dict.fromkeys(tables.GONE_AT_DELETION) | {"erase_at": now_millis() + REMEMBER_DELETED_MILLISECONDS}
     await write.connection.execute(_UPDATE_CHANGES, these | (FORGOTTEN if at_once else later))
     await erase_copies(write, [session.number for session in sessions])
 

@@ -172,7 +172,7 @@ def _has_moved(statuses: tuple[str, ...], shape: filters.Shape) -> ColumnElement
     return exists(
         select(_ONE)
         .select_from(was.join(session, true()))
-        .where(session.c.admitted <= _CEILING, differs | (was_listed & filters.is_erased(shape, was)))
+        .where(session.c.admitted <= _CEILING, differs | (was_listed & filters.is_erased(shape, session, was)))
     )
 
 

@@ -24,7 +24,7 @@ from sqlalchemy import (
 
 from service.errors import Invalid
 from service.storage.engine import Json
-from service.storage.tables import FORGETTABLE
+from service.storage.tables import FORGETTABLE, GONE_AT_DELETION
 from service.wire.queries import FILTERS, Filter
 from service.wire.times import moment_to_millis
 
@@ -98,9 +98,12 @@ def as_sql(shape: Shape, session: FromClause, was: FromClause | None = None) -> 
     return func.coalesce(and_(*tests), false()) if tests else true()
 
 
-def is_erased(shape: Shape, was: FromClause) -> ColumnElement[bool]:
+def is_erased(shape: Shape, session: FromClause, was: FromClause) -> ColumnElement[bool]:
     """Return the condition that a row of `changes` no longer has a value that these filters test."""
-    return was.c.forgotten if any(one.column in FORGETTABLE for one, _ in shape) else false()
+    tested = {one.column for one, _ in shape}
+    if tested.intersection(GONE_AT_DELETION):
+        return was.c.forgotten | (session.c.state != "admitted")
+    return was.c.forgotten if tested.intersection(FORGETTABLE) else false()
 
 
 def _test(declared: Filter, has_prefixes: bool, column: ColumnElement[Any], name: str) -> ColumnElement[bool]:

@@ -249,6 +249,8 @@ REMEMBERED = [one.name for one in changes.c if one.name in sessions.c and not on
 """The columns of `sessions` whose old values `changes` keeps. It needs each that a filter tests and that can change."""
 FORGETTABLE = [name for name in REMEMBERED if changes.c[name].nullable]
 """Those of them that a redaction or a deletion erases."""
+GONE_AT_DELETION = ["origin"]
+"""After an ordinary deletion, the others stay until `erase_at`."""
 
 generations = Table(
     "generations",

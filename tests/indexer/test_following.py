@@ -55,7 +55,7 @@ def test_after_a_deletion_no_row_and_no_document_of_any_generation_holds_the_tex
         ada.patch(one, title="walrus again", context={"approvals": "walrus again"})
     ids.append(ada.call("POST", "/sessions", json=session("root", said, from_=2, **described))["id"])
     assert "nextCursor" in ada.search("walrus", limit=1)
-    assert rows_holding(installation, "walrus") == {"sessions", "messages", "notes", "contexts"}
+    assert rows_holding(installation, "walrus") == {"sessions", "messages", "notes", "contexts", "changes"}
 
     def delete_while_two_generations_exist(step, done, total):
         if step == "Verifying" and ids:
